@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The module's generic netlink interface.
+ *
+ * Every command needs CAP_NET_ADMIN and the initial network namespace, and
+ * is refused unless its header carries PS_GENL_VERSION. Records travel as
+ * arrays of the structs below; changing one, or the tables, changes the
+ * version. No command calls a driver.
+ *
+ * There are no dumps and no multicast group. An unread dump would block
+ * rmmod, and any user can join a group's number before the family registers.
+ */
+#ifndef PLANESTAT_UAPI_H
+#define PLANESTAT_UAPI_H
+
+#include <planestat/traffic.h>
+
+#define PS_GENL_NAME "planestat"
+#define PS_GENL_VERSION 1
+
+#define PS_TRAFFIC_LIFE_MS 3000
+
+/**
+ * enum ps_command - what user space asks, and what the module sends
+ * @PS_CMD_SET_TABLES: Replace the tables with PS_ATTR_TABLES and judge every
+ *	queue pair again. They stay until the module is unloaded.
+ * @PS_CMD_GET_QPS: Reply with a page of queue pairs in PS_ATTR_QPS, only the
+ *	misrouted ones with PS_ATTR_MISROUTED. While a reply has a
+ *	PS_ATTR_CURSOR, pass that back for the next page.
+ * @PS_CMD_GET_COUNTS: Reply with PS_ATTR_HEALTH and PS_ATTR_PORT_COUNTS.
+ * @PS_CMD_SET_TRAFFIC: Give debugfs what only an agent can count, in
+ *	PS_ATTR_TRAFFIC: a record for each port in the tables, then one for each
+ *	plane. It is shown for PS_TRAFFIC_LIFE_MS.
+ * @PS_CMD_SUBSCRIBE: Send events to this socket until it is closed.
+ * @PS_CMD_EVENTS: From the module: PS_ATTR_QPS, one record for each queue
+ *	pair that connected, became misrouted or was destroyed, oldest first.
+ */
+enum ps_command {
+	PS_CMD_UNSPEC,
+	PS_CMD_SET_TABLES,
+	PS_CMD_GET_QPS,
+	PS_CMD_GET_COUNTS,
+	PS_CMD_SET_TRAFFIC,
+	PS_CMD_SUBSCRIBE,
+	PS_CMD_EVENTS,
+};
+
+enum ps_attribute {
+	PS_ATTR_UNSPEC,
+	PS_ATTR_TABLES, /* struct ps_tables */
+	PS_ATTR_QPS, /* struct ps_qp[] */
+	PS_ATTR_MISROUTED, /* flag */
+	PS_ATTR_CURSOR, /* u32 */
+	PS_ATTR_HEALTH, /* struct ps_health */
+	PS_ATTR_PORT_COUNTS, /* struct ps_port_count[] */
+	PS_ATTR_TRAFFIC, /* struct ps_traffic[] */
+	PS_ATTRS
+};
+
+#define PS_QP_KERNEL 0x01 /* @comm names a module; there is no process */
+#define PS_QP_CONNECTED 0x02 /* it was given a peer, and not reset since */
+#define PS_QP_PEER_IP 0x04 /* @peer is an IP address */
+#define PS_QP_PEER_GID 0x08 /* @peer is an InfiniBand GID */
+#define PS_QP_PATH 0x10 /* @traffic_class, @sl, @lid and @peer_qpn are known */
+#define PS_QP_DESTROYED 0x20
+
+/**
+ * struct ps_qp - a queue pair
+ * @device: the RDMA device's name
+ * @comm: the owner's command, or its module
+ * @peer: see the flags
+ * @port: the port number on @device
+ * @qpn: its number
+ * @peer_qpn: the far end's number
+ * @pid: the owning process, in the initial pid namespace
+ * @uid: its real user, in the initial user namespace
+ * @ifindex: the netdev of its source GID, on RoCE
+ * @verdict: against the current tables
+ * @lid: the peer's, on InfiniBand
+ * @vlan: of the source GID, or 0
+ * @type: enum ib_qp_type
+ * @state: enum ib_qp_state, as last set by software
+ * @traffic_class: the whole byte, DSCP and ECN
+ * @sl: the service level
+ * @flags: PS_QP_*
+ */
+struct ps_qp {
+	char device[PS_DEVICE_NAME];
+	char comm[PS_COMM];
+	union ps_addr peer;
+	__u32 port, qpn, peer_qpn;
+	__u32 pid, uid;
+	__u32 ifindex;
+	struct ps_verdict verdict;
+	__u16 lid, vlan;
+	__u8 type, state, traffic_class, sl;
+	__u32 flags;
+};
+
+/* Each of the last three counts something that the module failed to see. */
+struct ps_health {
+	__u64 qps, misrouted_qps; /* alive now */
+	__u64 untracked_qps; /* the table was full, or memory short */
+	__u64 missed_calls; /* by the probes */
+	__u64 lost_events;
+};
+
+struct ps_port_count {
+	char device[PS_DEVICE_NAME];
+	__u32 port;
+	__u32 qps; /* alive now */
+	__u64 misrouted_qps; /* since the device or the module appeared */
+};
+
+/* The row of a queue pair's port, or -1. */
+static inline int ps_qp_row(const struct ps_tables *t, const struct ps_qp *qp)
+{
+	int row = ps_find_device(t, qp->device, qp->port);
+
+	/* A RoCE device newer than the tables is known by its netdev. */
+	if (row < 0 && qp->ifindex)
+		row = ps_find_netdev(t, qp->ifindex);
+	return row;
+}
+
+/* A port that the tables do not know gets no verdict, rather than a bad one. */
+static inline struct ps_verdict ps_qp_verdict(const struct ps_tables *t,
+					      const struct ps_qp *qp)
+{
+	int row = ps_qp_row(t, qp);
+
+	if (row < 0)
+		return (struct ps_verdict){ 0 };
+	return ps_judge_qp(
+		t, ps_served(t, row, qp->vlan),
+		qp->flags & PS_QP_PEER_IP ? ps_peer_planes(t, &qp->peer) : 0,
+		qp->flags & PS_QP_CONNECTED,
+		qp->flags & PS_QP_KERNEL ? qp->comm : NULL);
+}
+
+/* These numbers are rdma-core's ABI as well as the kernel's enums. */
+static inline const char *ps_qp_type_name(unsigned int type)
+{
+	static const char *const names[] = { "SMI", "GSI", "RC",  "UC",
+					     "UD",  "RAW", "RAW", "RAW",
+					     "RAW", "XRC", "XRC" };
+
+	return type < sizeof(names) / sizeof(*names) ? names[type] : "DRIVER";
+}
+
+static inline const char *ps_qp_state_name(unsigned int state)
+{
+	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS",
+					     "SQD",   "SQE",  "ERR" };
+
+	return state < sizeof(names) / sizeof(*names) ? names[state] : "?";
+}
+
+#endif

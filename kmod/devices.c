@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The ib_client: a record for each RDMA device, with its ports' counts. */
+#include <linux/slab.h>
+#include <rdma/ib_verbs.h>
+#include "planestat.h"
+
+static LIST_HEAD(devices);
+static struct ib_client client;
+
+/*
+ * The client data would be quicker, but ib_core still returns it for a moment
+ * after device_removed() has freed it.
+ */
+struct ps_device *ps_device_find(const struct ib_device *ibdev)
+{
+	struct ps_device *device;
+
+	lockdep_assert_held(&ps_lock);
+	list_for_each_entry(device, &devices, node)
+		if (device->ibdev == ibdev)
+			return device;
+	return NULL;
+}
+
+/* Returns how many ports' counts were written. */
+unsigned int ps_devices_count(struct ps_port_count *counts, unsigned int room)
+{
+	const struct ps_device *device;
+	unsigned int n = 0, port;
+
+	lockdep_assert_held(&ps_lock);
+	list_for_each_entry(device, &devices, node) {
+		for (port = 1; port <= device->nr_ports && n < room; port++) {
+			struct ps_port_count *count = &counts[n++];
+
+			memcpy(count->device, device->name, PS_DEVICE_NAME);
+			count->port = port;
+			count->qps = device->ports[port].qps;
+			count->misrouted_qps = device->ports[port].misrouted_qps;
+		}
+	}
+	return n;
+}
+
+static int device_added(struct ib_device *ibdev)
+{
+	struct ps_device *device;
+
+	device = kzalloc(struct_size(device, ports, ibdev->phys_port_cnt + 1),
+			 GFP_KERNEL);
+	if (!device)
+		return -ENOMEM;
+	device->ibdev = ibdev;
+	device->nr_ports = ibdev->phys_port_cnt;
+	strscpy(device->name, dev_name(&ibdev->dev), sizeof(device->name));
+	ib_set_client_data(ibdev, &client, device);
+
+	spin_lock(&ps_lock);
+	list_add_tail(&device->node, &devices);
+	spin_unlock(&ps_lock);
+	return 0;
+}
+
+static void device_removed(struct ib_device *ibdev, void *data)
+{
+	struct ps_device *device = data;
+
+	/* Once it is off the list, no queue pair can join it. */
+	spin_lock(&ps_lock);
+	list_del(&device->node);
+	spin_unlock(&ps_lock);
+
+	ps_qps_forget(device);
+	kfree(device);
+}
+
+static void device_renamed(struct ib_device *ibdev, void *data)
+{
+	struct ps_device *device = data;
+	char name[PS_DEVICE_NAME];
+
+	strscpy_pad(name, dev_name(&ibdev->dev), sizeof(name));
+
+	spin_lock(&ps_lock);
+	ps_tables_rename_device(device->name, name);
+	memcpy(device->name, name, sizeof(name));
+	spin_unlock(&ps_lock);
+
+	ps_qps_rename(device);
+}
+
+static struct ib_client client = {
+	.name = "planestat",
+	.add = device_added,
+	.remove = device_removed,
+	.rename = device_renamed,
+	.no_kverbs_req = 1, /* or EFA would be hidden */
+};
+
+int ps_devices_init(void)
+{
+	return ib_register_client(&client);
+}
+
+void ps_devices_exit(void)
+{
+	ib_unregister_client(&client);
+}

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The generic netlink family; uapi.h describes the protocol. */
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <net/genetlink.h>
+#include "planestat.h"
+
+static struct genl_family family;
+
+/* Room for a message's smaller attributes, beside its array. */
+#define SMALL_ATTRIBUTES 128
+
+/* Starts a message with one array, which is all that a message can fail on. */
+static struct sk_buff *message_new(u32 portid, u32 seq, u8 command,
+				   int attribute, const void *array,
+				   size_t size)
+{
+	struct sk_buff *skb =
+		genlmsg_new(nla_total_size(size) + SMALL_ATTRIBUTES, GFP_KERNEL);
+
+	if (skb && (!genlmsg_put(skb, portid, seq, &family, 0, command) ||
+		    nla_put(skb, attribute, size, array))) {
+		nlmsg_free(skb);
+		return NULL;
+	}
+	return skb;
+}
+
+static int message_send(struct sk_buff *skb, u32 portid)
+{
+	nlmsg_end(skb, (struct nlmsghdr *)skb->data);
+	return genlmsg_unicast(&init_net, skb, portid);
+}
+
+int ps_netlink_send_events(u32 portid, const struct ps_qp *qps, unsigned int n)
+{
+	struct sk_buff *skb = message_new(0, 0, PS_CMD_EVENTS, PS_ATTR_QPS, qps,
+					  n * sizeof(*qps));
+
+	return skb ? message_send(skb, portid) : -ENOMEM;
+}
+
+static int set_tables(struct genl_info *info)
+{
+	const struct nlattr *tables = info->attrs[PS_ATTR_TABLES];
+
+	if (!tables || nla_len(tables) != sizeof(struct ps_tables)) {
+		GENL_SET_ERR_MSG(info, "the tables are missing, or of the wrong size");
+		return -EINVAL;
+	}
+	return ps_tables_replace(nla_data(tables), info->extack);
+}
+
+static int get_qps(struct genl_info *info)
+{
+	const struct nlattr *from = info->attrs[PS_ATTR_CURSOR];
+	u32 cursor = from ? nla_get_u32(from) : 0;
+	struct sk_buff *skb;
+	struct ps_qp *qps;
+	unsigned int n;
+
+	qps = kvmalloc_array(PS_QPS_PER_MESSAGE, sizeof(*qps), GFP_KERNEL);
+	if (!qps)
+		return -ENOMEM;
+	n = ps_qps_read(&cursor, nla_get_flag(info->attrs[PS_ATTR_MISROUTED]),
+			qps, PS_QPS_PER_MESSAGE);
+	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_QPS,
+			  PS_ATTR_QPS, qps, n * sizeof(*qps));
+	kvfree(qps);
+
+	if (!skb || (cursor && nla_put_u32(skb, PS_ATTR_CURSOR, cursor))) {
+		nlmsg_free(skb);
+		return -ENOMEM;
+	}
+	return message_send(skb, info->snd_portid);
+}
+
+static int get_counts(struct genl_info *info)
+{
+	struct ps_port_count *counts;
+	struct ps_health health;
+	struct sk_buff *skb;
+	unsigned int n;
+
+	counts = kvmalloc_array(PS_MAX_PORTS, sizeof(*counts), GFP_KERNEL);
+	if (!counts)
+		return -ENOMEM;
+	spin_lock(&ps_lock);
+	health = ps_health;
+	n = ps_devices_count(counts, PS_MAX_PORTS);
+	spin_unlock(&ps_lock);
+	health.missed_calls = ps_probes_missed();
+
+	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_COUNTS,
+			  PS_ATTR_PORT_COUNTS, counts, n * sizeof(*counts));
+	kvfree(counts);
+
+	if (!skb || nla_put(skb, PS_ATTR_HEALTH, sizeof(health), &health)) {
+		nlmsg_free(skb);
+		return -ENOMEM;
+	}
+	return message_send(skb, info->snd_portid);
+}
+
+static int set_traffic(struct genl_info *info)
+{
+	const struct nlattr *traffic = info->attrs[PS_ATTR_TRAFFIC];
+
+	if (!traffic || ps_traffic_set(nla_data(traffic), nla_len(traffic))) {
+		GENL_SET_ERR_MSG(info, "the traffic does not fit the loaded tables");
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static int subscribe(struct genl_info *info)
+{
+	int err = ps_events_subscribe(info->snd_portid);
+
+	if (err)
+		GENL_SET_ERR_MSG(info, "too many sockets are subscribed");
+	return err;
+}
+
+/* The version check would be a pre_doit, but that changed its type in 6.2. */
+static int handle(struct sk_buff *skb, struct genl_info *info)
+{
+	if (info->genlhdr->version != PS_GENL_VERSION) {
+		GENL_SET_ERR_MSG(info, "the module and the command are of different versions");
+		return -EPROTO;
+	}
+
+	switch (info->genlhdr->cmd) {
+	case PS_CMD_SET_TABLES:
+		return set_tables(info);
+	case PS_CMD_GET_QPS:
+		return get_qps(info);
+	case PS_CMD_GET_COUNTS:
+		return get_counts(info);
+	case PS_CMD_SET_TRAFFIC:
+		return set_traffic(info);
+	case PS_CMD_SUBSCRIBE:
+		return subscribe(info);
+	}
+	return -EOPNOTSUPP;
+}
+
+static const struct nla_policy policy[PS_ATTRS] = {
+	[PS_ATTR_TABLES] = { .type = NLA_BINARY },
+	[PS_ATTR_MISROUTED] = { .type = NLA_FLAG },
+	[PS_ATTR_CURSOR] = { .type = NLA_U32 },
+	[PS_ATTR_TRAFFIC] = { .type = NLA_BINARY },
+};
+
+#define ADMIN_OP(command) { .cmd = command, .doit = handle, .flags = GENL_ADMIN_PERM }
+
+static const struct genl_ops ops[] = {
+	ADMIN_OP(PS_CMD_SET_TABLES), ADMIN_OP(PS_CMD_GET_QPS),
+	ADMIN_OP(PS_CMD_GET_COUNTS), ADMIN_OP(PS_CMD_SET_TRAFFIC),
+	ADMIN_OP(PS_CMD_SUBSCRIBE),
+};
+
+static struct genl_family family __ro_after_init = {
+	.name = PS_GENL_NAME,
+	.version = PS_GENL_VERSION,
+	.maxattr = PS_ATTRS - 1,
+	.policy = policy,
+	.parallel_ops = true, /* waiting for RTNL must not stall other families */
+	.module = THIS_MODULE,
+	.ops = ops,
+	.n_ops = ARRAY_SIZE(ops),
+};
+
+int ps_netlink_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void ps_netlink_exit(void)
+{
+	genl_unregister_family(&family);
+}

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The module's internal interfaces.
+ *
+ * Locking: ps_lock guards the tables, the devices, the queue pairs, the event
+ * ring and the agent's traffic. It is innermost, and is taken only in process
+ * context: the probed verbs sleep, so nothing calls them from an interrupt.
+ * Probe handlers take it, so no driver is called under it, and a walk over the
+ * queue pairs drops it between buckets.
+ *
+ * Ownership: the module holds no reference on any device or queue pair. Their
+ * pointers serve as keys, and are followed only inside a probed call.
+ */
+#ifndef PLANESTAT_H
+#define PLANESTAT_H
+
+#include <linux/list.h>
+#include <linux/spinlock.h>
+#include <linux/time64.h>
+#include <planestat/uapi.h>
+
+struct ib_device;
+struct ib_qp;
+struct netlink_ext_ack;
+
+extern spinlock_t ps_lock;
+
+/* tables.c: never NULL; empty until user space loads some. */
+extern struct ps_tables *ps_tables;
+
+int ps_tables_init(void);
+void ps_tables_exit(void);
+int ps_tables_replace(const void *data, struct netlink_ext_ack *extack);
+void ps_tables_rename_device(const char *from, const char *to);
+
+/* devices.c */
+struct ps_rdma_port {
+	u32 qps;
+	u64 misrouted_qps;
+};
+
+struct ps_device {
+	struct list_head node;
+	const struct ib_device *ibdev;
+	char name[PS_DEVICE_NAME];
+	u32 nr_ports;
+	struct ps_rdma_port ports[]; /* by port number; 0 is "none yet" */
+};
+
+int ps_devices_init(void);
+void ps_devices_exit(void);
+struct ps_device *ps_device_find(const struct ib_device *ibdev);
+unsigned int ps_devices_count(struct ps_port_count *counts, unsigned int room);
+
+/* qps.c */
+#define PS_QP_BUCKET_BITS 12
+#define PS_QP_BUCKETS (1U << PS_QP_BUCKET_BITS)
+#define PS_OFFENDERS 16
+
+struct ps_offender {
+	time64_t when;
+	struct ps_qp qp;
+};
+
+extern struct ps_health ps_health;
+
+void ps_qp_modified(const struct ib_qp *ibqp, const struct ps_qp *change,
+		    bool new_state);
+void ps_qp_destroyed(const struct ib_qp *ibqp);
+void ps_qps_judge(void);
+void ps_qps_rename(const struct ps_device *device);
+void ps_qps_forget(const struct ps_device *device);
+unsigned int ps_qps_read(u32 *cursor, bool misrouted, struct ps_qp *qps,
+			 unsigned int room);
+unsigned int ps_offenders_read(struct ps_offender *offenders);
+
+/* probes.c */
+int ps_probes_init(void);
+void ps_probes_exit(void);
+u64 ps_probes_missed(void);
+
+/* events.c */
+int ps_events_init(void);
+void ps_events_exit(void);
+void ps_events_stop(void);
+int ps_events_subscribe(u32 portid);
+void ps_event_queue(const struct ps_qp *qp);
+
+/* traffic.c: a consistent copy of the tables and their counts. */
+struct ps_report {
+	struct ps_tables tables;
+	struct ps_traffic ports[PS_MAX_PORTS];
+	struct ps_traffic planes[PS_MAX_PLANES];
+	struct ps_port_count counts[PS_MAX_PORTS];
+	unsigned int nr_counts;
+	bool from_agent;
+};
+
+struct ps_report *ps_report_new(void);
+int ps_traffic_set(const void *data, size_t size);
+void ps_traffic_forget(void);
+
+/* netlink.c */
+#define PS_QPS_PER_MESSAGE 120 /* fits 16 KiB */
+
+int ps_netlink_init(void);
+void ps_netlink_exit(void);
+int ps_netlink_send_events(u32 portid, const struct ps_qp *qps, unsigned int n);
+
+/* debugfs.c */
+void ps_debugfs_init(void);
+void ps_debugfs_exit(void);
+
+#endif
