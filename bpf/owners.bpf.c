@@ -50,6 +50,11 @@ struct sock {
 struct socket {
 	struct sock *sk;
 };
+
+struct task_struct {
+	struct task_struct *group_leader;
+	char comm[PS_COMM];
+};
 #pragma clang attribute pop
 
 /* The inode of the agent's network namespace. */
@@ -63,6 +68,21 @@ struct {
 	__type(value, struct ps_owner);
 } owners SEC(".maps");
 
+/* The process's name, as NCCL and PyTorch give their threads others. */
+static __always_inline void read_comm(char *comm)
+{
+	const struct task_struct *leader;
+
+	/* Linux 5.11 added this helper. */
+	if (!bpf_core_enum_value_exists(enum bpf_func_id,
+					BPF_FUNC_get_current_task_btf)) {
+		bpf_get_current_comm(comm, PS_COMM);
+		return;
+	}
+	leader = bpf_get_current_task_btf()->group_leader;
+	__builtin_memcpy(comm, leader->comm, PS_COMM - 1);
+}
+
 static __always_inline void record(const struct sock *sk,
 				   const struct ps_tuple *tuple)
 {
@@ -72,7 +92,7 @@ static __always_inline void record(const struct sock *sk,
 	if (!BPF_CORE_READ_BITFIELD(sk, sk_kern_sock)) {
 		owner.pid = bpf_get_current_pid_tgid() >> 32;
 		owner.uid = bpf_get_current_uid_gid();
-		bpf_get_current_comm(owner.comm, sizeof(owner.comm));
+		read_comm(owner.comm);
 	}
 	bpf_map_update_elem(&owners, tuple, &owner, BPF_ANY);
 }

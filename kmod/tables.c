@@ -14,24 +14,24 @@ struct ps_tables *ps_tables;
 
 #define terminated(name) (memchr(name, 0, sizeof(name)) != NULL)
 
-static const char *tables_fault(const struct ps_tables *t)
+static bool tables_fit(const struct ps_tables *t)
 {
 	unsigned int i;
 
 	if (t->nr_planes > PS_MAX_PLANES || t->nr_ports > PS_MAX_PORTS ||
 	    t->nr_vlans > PS_MAX_VLANS || t->nr_subnets > PS_MAX_SUBNETS ||
 	    t->nr_services > PS_MAX_SERVICES)
-		return "a table is longer than its limit";
+		return false;
 
 	/* Plane sets are not checked, so any of the names may be printed. */
 	for (i = 0; i < PS_MAX_PLANES; i++)
 		if (!terminated(t->planes[i].name))
-			return "a plane's name is too long";
+			return false;
 	for (i = 0; i < t->nr_ports; i++)
 		if (!terminated(t->ports[i].netdev) ||
 		    !terminated(t->ports[i].device))
-			return "a port's name is too long";
-	return NULL;
+			return false;
+	return true;
 }
 
 /* A netdev may have been renamed or replaced since user space looked. */
@@ -50,17 +50,14 @@ static void bind_netdev(struct ps_port *port)
 int ps_tables_replace(const void *data, struct netlink_ext_ack *extack)
 {
 	struct ps_tables *t = kvmalloc(sizeof(*t), GFP_KERNEL);
-	const char *fault;
 	unsigned int i;
 
 	if (!t)
 		return -ENOMEM;
 	memcpy(t, data, sizeof(*t));
 
-	fault = tables_fault(t);
-	if (fault) {
-		if (extack)
-			extack->_msg = fault;
+	if (!tables_fit(t)) {
+		NL_SET_ERR_MSG(extack, "a table or a name is longer than its limit");
 		kvfree(t);
 		return -EINVAL;
 	}

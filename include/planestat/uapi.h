@@ -131,8 +131,9 @@ static inline struct ps_verdict ps_qp_verdict(const struct ps_tables *t,
 
 	if (row < 0)
 		return (struct ps_verdict){ 0 };
+	/* With no path the VLAN is unknown, so it may be any of the port's. */
 	return ps_judge_qp(
-		t, ps_served(t, row, qp->vlan),
+		t, qp->flags & PS_QP_PATH ? ps_served(t, row, qp->vlan) : ps_all_served(t, row),
 		qp->flags & PS_QP_PEER_IP ? ps_peer_planes(t, &qp->peer) : 0,
 		qp->flags & PS_QP_CONNECTED,
 		qp->flags & PS_QP_KERNEL ? qp->comm : NULL);

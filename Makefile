@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# The command and its BPF programs. Kbuild has the module; tests/tests.mk has
+# the tests, the lab, the linters and the benchmark.
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+
+PREFIX ?= /usr/local
+KDIR ?= /lib/modules/$(shell uname -r)/build
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+LDFLAGS ?= -Wl,-z,relro,-z,now
+
+LIBRARIES := libbpf libmnl yaml-0.1 json-c libevent_core smartcols
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+PS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPLANESTAT_VERSION='"$(VERSION)"' \
+	-Iinclude -Iuser -isystem build/bpf
+PS_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread
+BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall $(WERROR) -Iinclude \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+
+SOURCES := $(wildcard user/*.c user/*/*.c)
+SKELETONS := $(patsubst bpf/%.bpf.c,build/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+MODULE_FILES := Kbuild dkms.conf $(wildcard kmod/*.[ch] include/planestat/*.h)
+
+all: build/planestat
+
+build/planestat: $(SOURCES:%.c=build/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PS_LIBS)
+
+build/%.o: %.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(PS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+# Linking drops the DWARF and keeps the BTF.
+build/%.bpf.o: %.bpf.c | check-tools
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.tmp $<
+	$(BPFTOOL) gen object $@ $@.tmp
+
+build/bpf/%.skel.h: build/bpf/%.bpf.o
+	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+
+check-tools:
+	@pkg-config --exists $(LIBRARIES) && test -x "$(BPFTOOL)" && \
+		command -v $(CLANG) >/dev/null || { \
+		echo "A library or tool is missing. On Debian or Ubuntu: make deps" >&2; \
+		exit 1; }
+
+deps:
+	packaging/install-deps packaging/build-packages
+
+module:
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+install: build/planestat
+	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/planestat
+
+# The module, for this kernel and each later one. It is not loaded.
+KERNEL ?= $(shell uname -r)
+install-dkms:
+	for file in $(MODULE_FILES); do \
+		install -D -m 644 $$file /usr/src/planestat-$(VERSION)/$$file || exit; \
+	done
+	dkms install --force planestat/$(VERSION) -k $(KERNEL)
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/bin/planestat
+
+uninstall-dkms:
+	dkms remove planestat/$(VERSION) --all
+	rm -rf /usr/src/planestat-$(VERSION)
+
+clean:
+	rm -rf build
+	rm -f planestat.{ko,o,mod,mod.c,mod.o} kmod/*.o {.,kmod}/.*.cmd \
+		Module.symvers modules.order .module-common.o
+
+SHELL := bash
+.PHONY: all check-tools deps module install install-dkms uninstall uninstall-dkms clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+include tests/tests.mk
+-include $(shell find build -name '*.d' -not -path 'build/lab/*' 2>/dev/null)

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include "agent/agent.h"
+#include "agent/journal.h"
+#include "agent/wire.h"
+#include "sources/packets.h"
+
+/* A reader gets an update of its own, so this paces only the log and debugfs. */
+#define UPDATE_MS 1000
+
+struct agent {
+	struct event_base *base;
+	struct collector *collector;
+	journal journal;
+};
+
+/* Returns a descriptor that keeps other agents out for as long as it is open. */
+static int take_lock(struct error *error)
+{
+	int fd;
+
+	/* Every user may reach the socket, whatever the umask. */
+	if (!mkdir(AGENT_DIRECTORY, 0755))
+		chmod(AGENT_DIRECTORY, 0755);
+	/* Only we can open it, or any user could take the lock. */
+	fd = open(AGENT_DIRECTORY "/agent.lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	if (fd < 0 && (errno == EACCES || errno == ENOENT))
+		return fail(error, -EACCES, "cannot write to " AGENT_DIRECTORY "; run the agent as root");
+	if (fd < 0)
+		return fail_errno(error, -errno, "cannot write to " AGENT_DIRECTORY);
+	if (flock(fd, LOCK_EX | LOCK_NB)) {
+		close(fd);
+		return fail(error, -EBUSY, "an agent is already running; stop it first");
+	}
+	return fd;
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context)
+{
+	struct agent *agent = context;
+
+	journal_update(&agent->journal, collector_update(agent->collector, 0));
+}
+
+static void on_signal(evutil_socket_t number, short what, void *context)
+{
+	struct agent *agent = context;
+	struct error error;
+
+	if (number != SIGHUP)
+		event_base_loopbreak(agent->base);
+	else if (collector_reload(agent->collector, &error))
+		log_line("keeping the old map: %s", error.text);
+	else
+		log_line("reloaded the map");
+}
+
+static void serve(struct agent *agent)
+{
+	struct timeval period = { .tv_sec = UPDATE_MS / 1000 };
+	struct event *tick = must(event_new(agent->base, -1, EV_PERSIST, on_tick, agent));
+	const struct model *model = collector_update(agent->collector, 0);
+
+	log_line("watching %u ports in %u planes, by %s", model->s.tables.nr_ports, model->s.tables.nr_planes - 1,
+		 model->s.map_path[0] ? model->s.map_path : "an inferred map, as there is no " MAP_DEFAULT_PATH);
+	journal_update(&agent->journal, model);
+
+	event_add(tick, &period);
+	event_base_dispatch(agent->base);
+	event_free(tick);
+	vec_free(&agent->journal);
+}
+
+int agent_run(const struct collector_options *options, gid_t group, struct error *error)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
+	CLEANUP(closep) int lock = take_lock(error);
+	struct event *signals[ARRAY_SIZE(numbers)];
+	struct server *server = NULL;
+	struct agent agent = { 0 };
+
+	if (lock < 0)
+		return lock;
+	/* The samplers need no arenas of their own, and a large reply should not stay resident. */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 256 << 10);
+	signal(SIGPIPE, SIG_IGN);
+
+	/* Before any hook is attached, so that no signal can leave one behind. */
+	agent.base = must(event_base_new());
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		signals[i] = must(evsignal_new(agent.base, numbers[i], on_signal, &agent));
+		event_add(signals[i], NULL);
+	}
+
+	agent.collector = collector_new(options, error);
+	if (agent.collector) {
+		server = server_start(agent.base, agent.collector, group, error);
+		if (server) {
+			serve(&agent);
+			server_stop(server);
+		}
+		collector_free(agent.collector);
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		event_free(signals[i]);
+	event_base_free(agent.base);
+	return server ? 0 : -EIO;
+}
+
+int agent_cleanup(struct error *error)
+{
+	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
+	CLEANUP(closep) int lock = take_lock(error);
+
+	if (lock < 0)
+		return lock;
+	if (!route)
+		return fail(error, -EIO, "cannot open route netlink");
+	unlink(AGENT_SOCKET);
+	return packets_remove(route, error);
+}

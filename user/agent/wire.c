@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "agent/wire.h"
+
+/* Well above the tables' limits; it only bounds what a reader allocates. */
+#define MAX_RECORDS (1 << 20)
+
+#define MODEL_LISTS(X) X(addresses) X(missing) X(offences) X(blind) X(flows) X(qps)
+
+struct wire_hello wire_hello(unsigned int want)
+{
+	struct wire_hello hello = { PLANESTAT_VERSION, sizeof(struct summary), want };
+
+#define ADD_LAYOUT(list) hello.layout = hello.layout * 31 + sizeof(*((struct model *)0)->list.at);
+	MODEL_LISTS(ADD_LAYOUT)
+	return hello;
+}
+
+bool wire_compatible(const struct wire_hello *hello)
+{
+	struct wire_hello ours = wire_hello(hello->want);
+
+	return !memcmp(hello, &ours, sizeof(ours));
+}
+
+static int send_list(void *records, size_t n, size_t size, wire_mover *send, void *context)
+{
+	return send(&n, sizeof(n), context) ?: n ? send(records, n * size, context) : 0;
+}
+
+int wire_send(struct model *model, wire_mover *send, void *context)
+{
+	int err = send(&model->s, sizeof(model->s), context);
+
+#define SEND(list) err = err ?: send_list(model->list.at, model->list.n, sizeof(*model->list.at), send, context);
+	MODEL_LISTS(SEND)
+	return err;
+}
+
+int wire_receive(struct model *model, wire_mover *receive, void *context)
+{
+	int err = receive(&model->s, sizeof(model->s), context);
+	size_t n = 0;
+
+#define RECEIVE(list)                                                          \
+	err = err ?: receive(&n, sizeof(n), context);                          \
+	err = err ?: n > MAX_RECORDS ? -EMSGSIZE : 0;                          \
+	if (!err && n)                                                         \
+		err = receive(vec_extend(&model->list, n), n * sizeof(*model->list.at), context);
+	MODEL_LISTS(RECEIVE)
+	return err;
+}

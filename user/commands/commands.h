@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The commands, which join the sources or the agent to a view. Each returns an exit code. */
+#ifndef PLANESTAT_COMMANDS_COMMANDS_H
+#define PLANESTAT_COMMANDS_COMMANDS_H
+
+#include "agent/server.h"
+
+struct options {
+	struct collector_options collector;
+	gid_t group;
+	bool json, cleanup;
+};
+
+int command_status(const struct options *options);
+int command_flows(const struct options *options);
+int command_qps(const struct options *options);
+int command_findings(const struct options *options);
+int command_doctor(const struct options *options);
+int command_map_check(const struct options *options);
+int command_map_load(const struct options *options);
+int command_agent(const struct options *options);
+
+#endif

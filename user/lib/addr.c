@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <arpa/inet.h>
+#include "lib/addr.h"
+
+#define IPV4_OFFSET 96
+
+union ps_addr addr_from(int family, const void *bytes)
+{
+	union ps_addr addr = { .words = { 0, 0, htonl(0xffff) } };
+
+	if (family == AF_INET)
+		memcpy(&addr.words[3], bytes, sizeof(struct in_addr));
+	else
+		memcpy(&addr, bytes, sizeof(addr));
+	return addr;
+}
+
+struct word addr_text(const union ps_addr *addr)
+{
+	struct word word;
+
+	if (ps_addr_is_ipv4(addr))
+		inet_ntop(AF_INET, &addr->words[3], word.s, sizeof(word.s));
+	else
+		inet_ntop(AF_INET6, addr, word.s, sizeof(word.s));
+	return word;
+}
+
+struct word addr_prefix_text(const union ps_addr *addr, unsigned int length)
+{
+	struct word word = addr_text(addr);
+
+	append(word.s, "/%u", ps_addr_is_ipv4(addr) ? length - IPV4_OFFSET : length);
+	return word;
+}
+
+int addr_parse_prefix(const char *text, union ps_addr *addr, unsigned int *length)
+{
+	int family = strchr(text, ':') ? AF_INET6 : AF_INET;
+	unsigned int offset = family == AF_INET ? IPV4_OFFSET : 0;
+	const char *slash = strchrnul(text, '/');
+	CLEANUP(freep) char *host = must(strndup(text, slash - text));
+	__u64 bits = 128 - offset;
+	struct in6_addr parsed;
+
+	if (inet_pton(family, host, &parsed) != 1)
+		return -EINVAL;
+	if (*slash && (text_parse_number(slash + 1, &bits) || bits > 128 - offset))
+		return -ERANGE;
+	*addr = addr_from(family, &parsed);
+	*length = bits + offset;
+	return 0;
+}
+
+struct ps_subnet addr_subnet(const union ps_addr *addr, unsigned int length)
+{
+	struct ps_subnet subnet = { .length = length };
+
+	for (unsigned int i = 0; i < sizeof(addr->bytes) && 8 * i < length; i++) {
+		subnet.mask.bytes[i] = 0xff00 >> MIN(length - 8 * i, 8);
+		subnet.prefix.bytes[i] = addr->bytes[i] & subnet.mask.bytes[i];
+	}
+	return subnet;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* IP addresses and prefixes, in the one form that the tables use. */
+#ifndef PLANESTAT_LIB_ADDR_H
+#define PLANESTAT_LIB_ADDR_H
+
+#include <planestat/judge.h>
+#include "lib/text.h"
+
+/* @bytes is a struct in_addr for AF_INET, and a struct in6_addr otherwise. */
+union ps_addr addr_from(int family, const void *bytes);
+
+struct word addr_text(const union ps_addr *addr);
+
+/* "192.0.2.1/24"; @length is out of 128. */
+struct word addr_prefix_text(const union ps_addr *addr, unsigned int length);
+
+/* Parses ADDRESS[/LENGTH], keeping any host bits. */
+int addr_parse_prefix(const char *text, union ps_addr *addr, unsigned int *length);
+
+struct ps_subnet addr_subnet(const union ps_addr *addr, unsigned int length);
+
+static inline bool addr_equal(const union ps_addr *a, const union ps_addr *b)
+{
+	return a->halves[0] == b->halves[0] && a->halves[1] == b->halves[1];
+}
+
+#endif

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <time.h>
+#include "lib/base.h"
+#include "lib/log.h"
+
+void copy_string(char *to, const char *from, size_t size)
+{
+	size_t length = strnlen(from, size - 1);
+
+	memcpy(to, from, length);
+	memset(to + length, 0, size - length);
+}
+
+void *must(void *pointer)
+{
+	if (!pointer) {
+		log_line("out of memory");
+		_exit(EXIT_UNKNOWN);
+	}
+	return pointer;
+}
+
+__u64 now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+}
+
+void *vec_grow(void *at, size_t *room, size_t wanted, size_t size)
+{
+	if (at && wanted <= *room)
+		return at;
+	*room = MAX(wanted, 2 * *room + 4);
+	return must(reallocarray(at, *room, size));
+}

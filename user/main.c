@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The command line: one table of commands and one of options drive both parsing and help. */
+#include <getopt.h>
+#include <grp.h>
+#include <locale.h>
+#include "commands/commands.h"
+#include "lib/text.h"
+#include "sources/files.h"
+
+enum { OPT_JSON, OPT_MAP, OPT_ROOT, OPT_DISABLE, OPT_GROUP, OPT_CLEANUP, OPT_HELP, OPT_VERSION, OPTIONS };
+
+#define TAKES(option) (1U << OPT_##option)
+#define READER (TAKES(JSON) | TAKES(MAP) | TAKES(ROOT))
+
+static const struct {
+	const char *name, *argument, *help;
+} option_table[OPTIONS] = {
+	[OPT_JSON] = { "json", NULL, "write JSON, for scripts" },
+	[OPT_MAP] = { "map", "FILE", "the plane map (default " MAP_DEFAULT_PATH ", or inferred)" },
+	[OPT_ROOT] = { "root", "DIR", "read DIR/sys and DIR/proc, and nothing of the live system" },
+	[OPT_DISABLE] = { "disable", "LIST", "agent: leave out any of module, packets, owners, verbs" },
+	[OPT_GROUP] = { "group", "NAME", "agent: let this group see every user's flows and processes" },
+	[OPT_CLEANUP] = { "cleanup", NULL, "agent: remove the hooks that a crash left, and exit" },
+	[OPT_HELP] = { "help", NULL, "show this text" },
+	[OPT_VERSION] = { "version", NULL, "show the version" },
+};
+
+/* The first is the default. */
+static const struct command {
+	const char *name;
+	int (*run)(const struct options *options);
+	unsigned int takes;
+	const char *help;
+} commands[] = {
+	{ "status", command_status, READER, "traffic and misroutes per plane and port (the default)" },
+	{ "findings", command_findings, READER, "what is wrong now, with cause and fix" },
+	{ "flows", command_flows, READER, "IP flows of the last minute, with their owners" },
+	{ "qps", command_qps, READER, "RDMA queue pairs, with their owners and peers" },
+	{ "doctor", command_doctor, READER, "what can be seen on this node, and why not the rest" },
+	{ "map check", command_map_check, READER, "validate the plane map, and show each port's planes" },
+	{ "map load", command_map_load, TAKES(JSON) | TAKES(MAP), "give the map to the module, with no agent" },
+	{ "agent", command_agent, TAKES(MAP) | TAKES(DISABLE) | TAKES(GROUP) | TAKES(CLEANUP),
+	  "watch the node, in the foreground; SIGHUP reloads the map" },
+};
+
+static void print_help(void)
+{
+	puts("Usage: planestat [COMMAND] [OPTION...]\n"
+	     "Counts traffic per network plane, and names what is misrouted.\n\nCommands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-16s%s\n", commands[i].name, commands[i].help);
+	puts("\nOptions:");
+	for (size_t i = 0; i < OPTIONS; i++) {
+		struct word usage = { "" };
+
+		append(usage.s, "--%s %s", option_table[i].name, option_table[i].argument ?: "");
+		printf("  %-16s%s\n", usage.s, option_table[i].help);
+	}
+	puts("\nExit codes: 0 fine, 1 warning, 2 fault, 3 could not tell or bad usage.");
+}
+
+static int unknown(struct error *error, const char *what, const struct suggestion *similar)
+{
+	if (similar->best)
+		return fail(error, -EINVAL, "unknown %s \"%s\"; did you mean \"%s\"?", what, similar->typed, similar->best);
+	return fail(error, -EINVAL, "unknown %s \"%s\"; see planestat --help", what, similar->typed);
+}
+
+static int parse_layers(char *list, unsigned int *disabled, struct error *error)
+{
+	for (const char *name; (name = strsep(&list, ","));) {
+		struct suggestion similar = { .typed = name };
+		int layer = 0;
+
+		for (; layer < LAYERS && strcasecmp(name, layer_name(layer)) != 0; layer++)
+			suggestion_offer(&similar, layer_name(layer));
+		if (layer == LAYERS)
+			return unknown(error, "layer", &similar);
+		*disabled |= 1U << layer;
+	}
+	return 0;
+}
+
+static int parse_group(const char *name, gid_t *gid, struct error *error)
+{
+	const struct group *group = getgrnam(name);
+	__u64 number;
+
+	if (!group && (text_parse_number(name, &number) || number >= NO_GROUP))
+		return fail(error, -ENOENT, "there is no group \"%s\"", name);
+	*gid = group ? group->gr_gid : number;
+	return 0;
+}
+
+static int apply_option(int option, char *argument, struct options *options, struct error *error)
+{
+	options->json |= option == OPT_JSON;
+	options->cleanup |= option == OPT_CLEANUP;
+
+	switch (option) {
+	case OPT_MAP:
+		options->collector.map_path = argument;
+		return 0;
+	case OPT_ROOT:
+		files_set_root(argument);
+		return files_exist("/sys") ? 0 : fail(error, -ENOENT, "there is no %s/sys to read", argument);
+	case OPT_DISABLE:
+		return parse_layers(argument, &options->collector.disabled, error);
+	case OPT_GROUP:
+		return parse_group(argument, &options->group, error);
+	default:
+		return 0;
+	}
+}
+
+/* Returns the set of options that were given, or a negative errno. */
+static int parse_options(int argc, char **argv, struct options *options, struct error *error)
+{
+	struct option longs[OPTIONS + 1] = { 0 };
+	int option, given = 0;
+
+	for (int i = 0; i < OPTIONS; i++)
+		longs[i] = (struct option){ option_table[i].name, option_table[i].argument ? required_argument : no_argument, NULL, i };
+
+	while ((option = getopt_long(argc, argv, ":h", longs, NULL)) != -1) {
+		struct suggestion similar = { .typed = argv[optind - 1] + strspn(argv[optind - 1], "-") };
+
+		if (option == ':')
+			return fail(error, -EINVAL, "%s needs a value", argv[optind - 1]);
+		if (option == '?') {
+			for (int i = 0; i < OPTIONS; i++)
+				suggestion_offer(&similar, option_table[i].name);
+			return unknown(error, "option", &similar);
+		}
+		option = option == 'h' ? OPT_HELP : option;
+		if (apply_option(option, optarg, options, error))
+			return -EINVAL;
+		given |= 1 << option;
+	}
+	return given;
+}
+
+static const struct command *find_command(char **words, int n, struct error *error)
+{
+	char name[TEXT_MAX / 8] = "";
+	struct suggestion similar = { .typed = name };
+
+	for (int i = 0; i < n; i++)
+		append_item(name, " ", words[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!n || !strcmp(name, commands[i].name))
+			return &commands[i];
+		suggestion_offer(&similar, commands[i].name);
+	}
+	unknown(error, "command", &similar);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	struct options options = { .group = NO_GROUP };
+	const struct command *command;
+	struct error error;
+	int given;
+
+	/* Names are taken as UTF-8, whatever the caller's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+
+	given = parse_options(argc, argv, &options, &error);
+	if (given < 0)
+		return log_failure(&error);
+	if (given & TAKES(HELP)) {
+		print_help();
+		return EXIT_FINE;
+	}
+	if (given & TAKES(VERSION)) {
+		puts("planestat " PLANESTAT_VERSION);
+		return EXIT_FINE;
+	}
+
+	/* "map check FILE" is the natural way to say it. */
+	if (argc - optind == 3 && !strcmp(argv[optind], "map") && !options.collector.map_path)
+		options.collector.map_path = argv[--argc];
+	command = find_command(argv + optind, argc - optind, &error);
+	if (!command)
+		return log_failure(&error);
+	if (given & ~command->takes) {
+		log_line("%s does not take --%s", command->name, option_table[__builtin_ctz(given & ~command->takes)].name);
+		return EXIT_UNKNOWN;
+	}
+	return command->run(&options);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The plane map as written or inferred: the same for every node of a kind. */
+#ifndef PLANESTAT_MODEL_MAP_H
+#define PLANESTAT_MODEL_MAP_H
+
+#include "model/node.h"
+
+#define MAP_DEFAULT_PATH "/etc/planestat/planes.yaml"
+#define MAP_PATH 256
+#define MAP_PATTERN 80
+
+/* docs/findings.md gives the reason for each default. */
+struct thresholds {
+	__u64 leak_bytes;
+	__u64 management_bytes;
+	__u64 window_seconds;
+};
+
+#define DEFAULT_THRESHOLDS \
+	((struct thresholds){ .leak_bytes = 16 << 20, .management_bytes = 4 << 10, .window_seconds = 60 })
+
+struct map_port {
+	char pattern[MAP_PATTERN];
+	unsigned int line;
+};
+
+struct map_plane {
+	char name[PS_PLANE_NAME];
+	enum ps_role role;
+	bool tcp; /* the transport */
+	bool guessed;
+	__u64 mtu; /* or 0 */
+	VEC(struct map_port) ports;
+	VEC(struct ps_subnet) subnets;
+	VEC(struct ps_service) services;
+};
+
+struct map {
+	char path[MAP_PATH]; /* empty if it was inferred */
+	unsigned int nr_planes;
+	struct map_plane planes[PS_MAX_PLANES]; /* PS_NO_PLANE holds the spare ports */
+	struct thresholds thresholds;
+};
+
+void map_init(struct map *map);
+void map_free(struct map *map);
+
+/* Drafts the map of a node that has none, into an initialised @map. */
+void map_infer(struct map *map, const struct node *node);
+
+#endif

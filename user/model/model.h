@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Everything known about a node at one moment. The sources fill it in; rules
+ * and views only read it. Its records hold no pointers, so the agent can send
+ * them to a reader as they are.
+ */
+#ifndef PLANESTAT_MODEL_MODEL_H
+#define PLANESTAT_MODEL_MODEL_H
+
+#include <sys/types.h>
+#include <planestat/uapi.h>
+#include "lib/log.h"
+#include "model/map.h"
+
+#define NO_UID ((__u32)-1)
+
+/* A process, a part of the kernel, or, with neither, not known. */
+struct owner {
+	__u32 pid;
+	__u32 uid; /* or NO_UID */
+	char comm[PS_COMM];
+	bool kernel;
+};
+
+#define NO_OWNER ((struct owner){ .uid = NO_UID })
+
+/* What goes with the same row of the tables' ports. */
+struct port {
+	char bond[PS_NETDEV_NAME]; /* that it is a member of, or an RDMA port on */
+	char pci[PCI_NAME];
+	__u32 link_type; /* ARPHRD_* */
+	bool spare, up;
+	bool soft; /* its RDMA port is Soft-RoCE */
+	bool hooked; /* the packet hooks count it */
+	struct ps_traffic traffic;
+	struct ps_bytes packets; /* of its netdev: IP and Soft-RoCE together */
+	struct ps_count untracked;
+};
+
+struct missing_port {
+	struct map_port named;
+	__u8 plane;
+	char similar[PS_DEVICE_NAME]; /* a name that is there, or empty */
+};
+
+struct flow {
+	union ps_addr local, peer;
+	struct ps_count count[PS_DIRECTIONS];
+	struct owner owner;
+	struct ps_verdict verdict;
+	__u16 row; /* of its port */
+	__u16 local_port, peer_port, service_port, vlan;
+	__u8 protocol, opening;
+};
+
+#define OFFENCE_PEERS 16
+#define OFFENCE_PIDS 16
+
+/* Misrouted traffic of one kind by one process, past its threshold. */
+struct offence {
+	struct owner owner;
+	struct ps_verdict verdict; /* on the port that carried the most */
+	char netdev[PS_NETDEV_NAME], device[PS_DEVICE_NAME]; /* that port */
+	struct ps_bytes bytes;
+	__s64 since; /* in seconds since the epoch */
+	union ps_addr peers[OFFENCE_PEERS];
+	__u32 pids[OFFENCE_PIDS];
+	__u8 nr_peers, nr_pids, nr_ports;
+	__u16 lid; /* of a peer that has no address */
+	__u16 service_port;
+	__u8 opening;
+	bool more_peers, rdma;
+	bool hidden; /* it is another user's, so owner and peers were removed */
+};
+
+enum layer { LAYER_MODULE, LAYER_PACKETS, LAYER_OWNERS, LAYER_VERBS, LAYERS };
+
+struct layer_state {
+	bool on;
+	struct error why_not;
+};
+
+/* The parts of fixed size. */
+struct summary {
+	struct ps_tables tables;
+	struct port ports[PS_MAX_PORTS];
+	struct ps_traffic planes[PS_MAX_PLANES];
+	char map_path[MAP_PATH]; /* empty if the map was inferred */
+	struct error map_error; /* why the last reload was refused */
+	struct thresholds thresholds;
+	struct layer_state layers[LAYERS];
+	__u32 agent_pid; /* or 0 */
+	__u32 tracked_flows;
+	bool restricted; /* other users' flows and processes were left out */
+};
+
+typedef VEC(struct ps_qp) qp_list;
+
+struct model {
+	struct summary s;
+	VEC(struct address) addresses;
+	VEC(struct missing_port) missing;
+	VEC(struct offence) offences;
+	VEC(struct error) blind; /* why a leak could be going unseen */
+	VEC(struct flow) flows;
+	qp_list qps;
+};
+
+/* What is done only for a reader who asks. */
+#define WANT_FLOWS 0x1
+#define WANT_QPS 0x2
+#define WANT_FRESH 0x4 /* follow a change to the ports now, not within a second */
+
+struct model *model_new(void);
+void model_free(struct model *model);
+
+static inline void model_freep(struct model **model)
+{
+	model_free(*model);
+}
+
+/* Applies @map to @node: fills in the tables, ports, addresses and missing. */
+void model_compile(struct model *model, const struct map *map, const struct node *node);
+
+#define model_blind(model, ...) error_describe(vec_push(&(model)->blind), __VA_ARGS__)
+
+/* Removes what @uid may not see. */
+void model_restrict(struct model *model, uid_t uid);
+
+/* NULL for PS_NO_PLANE. */
+const char *model_plane_name(const struct model *model, unsigned int plane);
+
+/* The name that an operator knows a port by: its bond's, netdev's or device's. */
+const char *model_port_name(const struct model *model, unsigned int row);
+
+struct owner qp_owner(const struct ps_qp *qp);
+
+void qps_sort(qp_list *qps);
+
+/* The record of the same queue pair as @qp in the sorted @qps, or NULL. */
+const struct ps_qp *qps_find(const qp_list *qps, const struct ps_qp *qp);
+
+/* Adds to @qps those of @more that it lacks, and sorts it. */
+void qps_merge(qp_list *qps, const qp_list *more);
+
+const char *layer_name(enum layer layer);
+const char *opening_name(enum ps_opening opening);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Drives the sources, and keeps a model of the node up to date. */
+#ifndef PLANESTAT_SOURCES_COLLECTOR_H
+#define PLANESTAT_SOURCES_COLLECTOR_H
+
+#include "model/model.h"
+
+struct collector_options {
+	const char *map_path; /* NULL for the default, or else an inferred map */
+	unsigned int disabled; /* a bit for each enum layer */
+	bool agent; /* load hooks and tables; otherwise only read */
+	bool beside_agent; /* one is running, but with another map */
+};
+
+struct collector;
+
+struct collector *collector_new(const struct collector_options *options, struct error *error);
+
+/* An agent's hooks and pins go with it. The module keeps its tables. */
+void collector_free(struct collector *collector);
+
+/* Reads the map again. If it is refused, the old one stays. */
+int collector_reload(struct collector *collector, struct error *error);
+
+/*
+ * Follows changes to the node, and brings the model up to date, with the lists
+ * in @want. The model is the collector's, and lasts until the next call.
+ */
+struct model *collector_update(struct collector *collector, unsigned int want);
+
+/* Reads the node once, for a command that has no agent to ask. The caller frees the model. */
+struct model *collect_once(const struct collector_options *options, unsigned int want, struct error *error);
+
+/* Only applies the map to the node's ports, and counts nothing. The caller frees the model. */
+struct model *collect_ports(const struct collector_options *options, struct error *error);
+
+#endif

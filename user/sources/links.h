@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Netdevs. The live system is asked over netlink, since reading thousands of
+ * netdevs' files contends for RTNL; a --root tree has only the files.
+ */
+#ifndef PLANESTAT_SOURCES_LINKS_H
+#define PLANESTAT_SOURCES_LINKS_H
+
+#include <planestat/traffic.h>
+#include "model/node.h"
+#include "sources/netlink.h"
+
+/* @route is a NETLINK_ROUTE socket, or NULL under --root. */
+int links_read(struct mnl_socket *route, struct node *node, struct error *error);
+
+/* Reads a netdev's own counters. */
+int links_count(struct mnl_socket *route, const struct ps_port *port,
+		struct ps_count count[PS_DIRECTIONS]);
+
+/* Opens a socket that links_changed() reads. */
+struct mnl_socket *links_watch(void);
+
+/* Whether a link, an address or a default route has changed. */
+bool links_changed(struct mnl_socket *watch);
+
+/* links_sysfs.c */
+void links_read_files(struct node *node);
+int links_count_files(const char *netdev, struct ps_count count[PS_DIRECTIONS]);
+
+/* Fills in the bus of a device in /sys/class/@class. */
+void bus_read(struct bus *bus, const char *class, const char *name);
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "lib/addr.h"
+#include "model/services.h"
+#include "sources/mapfile.h"
+#include "sources/yamlfile.h"
+
+#define MAX_PATTERNS 1024
+#define MAX_NAMED_SERVICES 96 /* with the known ones, within PS_MAX_SERVICES */
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+
+/* In the order of enum ps_role, from PS_ROLE_OOB. */
+static const char *const roles[] = { "oob", "inband", "storage", "compute", "external", NULL };
+
+struct reader {
+	struct map *map;
+	struct map_plane *plane; /* being read */
+	const yaml_node_t *transport, *services; /* its keys that depend on its role */
+	unsigned int patterns, subnets, nr_services;
+};
+
+static int read_port(struct yamlfile *file, const yaml_node_t *item, void *context)
+{
+	const char *pattern = yamlfile_text(item);
+	struct reader *r = context;
+	struct map_port *port;
+
+	if (!*pattern || strlen(pattern) >= MAP_PATTERN)
+		return yamlfile_fail(file, item, "a port's name takes 1 to %d characters", MAP_PATTERN - 1);
+	if (strpbrk(pattern, ", \t\n"))
+		return yamlfile_fail(file, item, "\"%s\" is not one port; write a list, as in [eth0, eth1]", pattern);
+	if (++r->patterns > MAX_PATTERNS)
+		return yamlfile_fail(file, item, "past the limit of %d port names; use globs", MAX_PATTERNS);
+
+	port = vec_push(&r->plane->ports);
+	copy_name(port->pattern, pattern);
+	port->line = item->start_mark.line + 1;
+	return 0;
+}
+
+static int read_subnet(struct yamlfile *file, const yaml_node_t *item, void *context)
+{
+	const char *text = yamlfile_text(item);
+	struct reader *r = context;
+	struct ps_subnet subnet;
+	unsigned int length;
+	union ps_addr addr;
+	int err = addr_parse_prefix(text, &addr, &length);
+
+	if (err == -ERANGE)
+		return yamlfile_fail(file, item, "\"%.64s\" needs a prefix length from 0 to %d after the slash", text,
+				     strchr(text, ':') ? 128 : 32);
+	if (err)
+		return yamlfile_fail(file, item, "\"%.64s\" is not a subnet; write it as 192.0.2.0/24 or \"2001:db8::/48\"", text);
+
+	subnet = addr_subnet(&addr, length);
+	if (!addr_equal(&subnet.prefix, &addr))
+		return yamlfile_fail(file, item, "%s is a host's address; did you mean %s?", text,
+				     addr_prefix_text(&subnet.prefix, length).s);
+	if (++r->subnets > PS_MAX_SUBNETS)
+		return yamlfile_fail(file, item, "past the limit of %d subnets; use shorter prefixes", PS_MAX_SUBNETS);
+	*vec_push(&r->plane->subnets) = subnet;
+	return 0;
+}
+
+/* FIRST[-LAST][/tcp|/udp] */
+static int parse_port_range(const char *text, struct ps_service *service)
+{
+	CLEANUP(freep) char *copy = must(strdup(text));
+	char *protocol = copy, *last = strsep(&protocol, "/");
+	const char *first = strsep(&last, "-");
+	__u64 low, high;
+
+	if (text_parse_number(first, &low) || text_parse_number(last ?: first, &high) || !low || low > high || high > 65535)
+		return -EINVAL;
+	*service = (struct ps_service){ .first = low, .last = high };
+	service->flags |= !protocol || !strcasecmp(protocol, "tcp") ? PS_SERVICE_TCP : 0;
+	service->flags |= !protocol || !strcasecmp(protocol, "udp") ? PS_SERVICE_UDP : 0;
+	return service->flags ? 0 : -EINVAL;
+}
+
+static int read_service(struct yamlfile *file, const yaml_node_t *item, void *context)
+{
+	struct suggestion similar = { .typed = yamlfile_text(item) };
+	struct reader *r = context;
+	size_t before = r->plane->services.n;
+	struct ps_service service;
+
+	if (!parse_port_range(similar.typed, &service))
+		*vec_push(&r->plane->services) = service;
+	for (size_t i = 0; i < nr_known_services; i++) {
+		suggestion_offer(&similar, known_services[i].name);
+		if (strcasecmp(similar.typed, known_services[i].name) != 0)
+			continue;
+		service = known_services[i].service;
+		service.flags &= ~PS_SERVICE_WEAK;
+		*vec_push(&r->plane->services) = service;
+	}
+
+	if (r->plane->services.n == before && similar.best)
+		return yamlfile_fail(file, item, "unknown service \"%.64s\"; did you mean \"%s\"?", similar.typed, similar.best);
+	if (r->plane->services.n == before)
+		return yamlfile_fail(file, item, "unknown service \"%.64s\"; give its ports, as in 9000 or 9000-9010/tcp", similar.typed);
+	r->nr_services += r->plane->services.n - before;
+	if (r->nr_services > MAX_NAMED_SERVICES)
+		return yamlfile_fail(file, item, "past the limit of %d services; use ranges", MAX_NAMED_SERVICES);
+	return 0;
+}
+
+static int read_number(const struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, __u64 least,
+		       __u64 most, __u64 *number)
+{
+	if (text_parse_number(yamlfile_text(value) ?: "", number) || *number < least || *number > most)
+		return yamlfile_fail(file, value, "%s takes a whole number from %llu to %llu", yamlfile_text(key), least, most);
+	return 0;
+}
+
+static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+{
+	enum { ROLE, PORTS, SUBNETS, SERVICES, TRANSPORT, MTU };
+	static const char *const keys[] = { "role", "ports", "subnets", "services", "transport", "mtu", NULL };
+	static const char *const transports[] = { "rdma", "tcp", NULL };
+	int choice = yamlfile_choose(file, key, "key", keys);
+	struct reader *r = context;
+
+	switch (choice) {
+	case ROLE:
+		choice = yamlfile_choose(file, value, "role", roles);
+		if (choice < 0)
+			return choice;
+		if (r->plane->role && r->plane->role != (enum ps_role)(PS_ROLE_OOB + choice))
+			return yamlfile_fail(file, value, "a plane named %s has that role; rename it, or remove this line", r->plane->name);
+		r->plane->role = PS_ROLE_OOB + choice;
+		return 0;
+	case PORTS:
+		return yamlfile_each_item(file, value, read_port, r);
+	case SUBNETS:
+		return yamlfile_each_item(file, value, read_subnet, r);
+	case SERVICES:
+		r->services = key;
+		return yamlfile_each_item(file, value, read_service, r);
+	case TRANSPORT:
+		r->transport = key;
+		choice = yamlfile_choose(file, value, "transport", transports);
+		r->plane->tcp = choice == 1;
+		return MIN(choice, 0);
+	case MTU:
+		return read_number(file, key, value, 68, 65535, &r->plane->mtu);
+	default:
+		return choice;
+	}
+}
+
+static int check_plane(const struct yamlfile *file, const yaml_node_t *name, const struct reader *r)
+{
+	struct suggestion similar = { .typed = r->plane->name };
+	enum ps_role role = r->plane->role;
+
+	for (size_t i = 0; roles[i]; i++)
+		suggestion_offer(&similar, roles[i]);
+	if (!role && similar.best)
+		return yamlfile_fail(file, name, "plane \"%s\" has no role; did you mean \"%s\"?", r->plane->name, similar.best);
+	if (!role)
+		return yamlfile_fail(file, name, "plane \"%s\" has no role; add \"role:\" with oob, inband, storage, compute or external",
+				     r->plane->name);
+	if (r->transport && role != PS_ROLE_COMPUTE && r->plane->tcp)
+		return yamlfile_fail(file, r->transport, "only a compute plane has a choice of transport; remove this line");
+	if (r->plane->services.n && role != PS_ROLE_STORAGE && role != PS_ROLE_INBAND)
+		return yamlfile_fail(file, r->services, "only a storage or inband plane has services; move them to one");
+	return 0;
+}
+
+static int read_plane(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+{
+	const char *name = yamlfile_text(key);
+	struct reader *r = context;
+
+	if (!*name || strlen(name) >= PS_PLANE_NAME || name[strspn(name, NAME_CHARACTERS)])
+		return yamlfile_fail(file, key, "a plane's name takes 1 to %d letters, digits, dots, dashes or underscores", PS_PLANE_NAME - 1);
+	if (!strcasecmp(name, "spare") || !strcasecmp(name, "thresholds"))
+		return yamlfile_fail(file, key, "\"%s\" is not a plane; move it to the left margin", name);
+	if (!strcasecmp(name, "ports") || !strcasecmp(name, "subnets"))
+		return yamlfile_fail(file, key, "\"%s\" belongs to a plane; indent it under one", name);
+	if (r->map->nr_planes == PS_MAX_PLANES)
+		return yamlfile_fail(file, key, "past the limit of %d planes; one plane can hold every rail", PS_MAX_PLANES - 1);
+
+	r->plane = &r->map->planes[r->map->nr_planes++];
+	r->transport = NULL;
+	copy_name(r->plane->name, name);
+	for (size_t i = 0; roles[i]; i++) {
+		if (!strcasecmp(name, roles[i])) {
+			copy_name(r->plane->name, roles[i]);
+			r->plane->role = PS_ROLE_OOB + i;
+		}
+	}
+	return yamlfile_each_pair(file, value, read_plane_key, r) ?: check_plane(file, key, r);
+}
+
+static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+{
+	enum { LEAK, MANAGEMENT, WINDOW };
+	static const char *const keys[] = { "leak_bytes", "management_bytes", "window_seconds", NULL };
+	int choice = yamlfile_choose(file, key, "threshold", keys);
+	struct thresholds *thresholds = context;
+	__u64 *bytes;
+
+	if (choice < 0)
+		return choice;
+	if (choice == WINDOW)
+		return read_number(file, key, value, 1, 86400, &thresholds->window_seconds);
+
+	bytes = choice == LEAK ? &thresholds->leak_bytes : &thresholds->management_bytes;
+	if (text_parse_bytes(yamlfile_text(value) ?: "", bytes) || !*bytes)
+		return yamlfile_fail(file, value, "%s takes a size above zero, as in 65536 or 16 MiB", keys[choice]);
+	return 0;
+}
+
+static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+{
+	enum { PLANES, SPARE, THRESHOLDS };
+	static const char *const keys[] = { "planes", "spare", "thresholds", NULL };
+	struct reader *r = context;
+	int choice;
+
+	for (size_t i = 0; roles[i]; i++)
+		if (!strcasecmp(yamlfile_text(key), roles[i]))
+			return yamlfile_fail(file, key, "\"%s\" is a plane; indent it under \"planes:\"", roles[i]);
+
+	choice = yamlfile_choose(file, key, "key", keys);
+	switch (choice) {
+	case PLANES:
+		return yamlfile_each_pair(file, value, read_plane, r);
+	case SPARE:
+		r->plane = &r->map->planes[PS_NO_PLANE];
+		return yamlfile_each_item(file, value, read_port, r);
+	case THRESHOLDS:
+		return yamlfile_each_pair(file, value, read_threshold, &r->map->thresholds);
+	default:
+		return choice;
+	}
+}
+
+static int check_spares(const struct map *map, const char *path, struct error *error)
+{
+	vec_for_each(spare, &map->planes[PS_NO_PLANE].ports)
+		for (unsigned int i = 1; i < map->nr_planes; i++)
+			vec_for_each(port, &map->planes[i].ports)
+				if (!strcmp(port->pattern, spare->pattern))
+					return fail(error, -EINVAL, "%s:%u: %s is spare, but line %u gives it to %s; remove one",
+						    path, spare->line, spare->pattern, port->line, map->planes[i].name);
+	return 0;
+}
+
+int mapfile_read(const char *path, struct map *map, struct error *error)
+{
+	CLEANUP(yamlfile_free) struct yamlfile file = { .path = path, .error = error };
+	CLEANUP(freep) char *full = NULL;
+	struct reader reader = { .map = map };
+	const yaml_node_t *root;
+	int err = yamlfile_load(&file, MAP_MAX_BYTES);
+
+	if (err)
+		return err;
+	root = yaml_document_get_root_node(&file.document);
+	if (root)
+		err = yamlfile_each_pair(&file, root, read_top_key, &reader);
+	if (!err && map->nr_planes == 1)
+		err = yamlfile_fail(&file, root, "there are no planes; list them under \"planes:\", or remove the file to have them inferred");
+	err = err ?: check_spares(map, path, error);
+
+	if (err) {
+		map_free(map);
+		return err;
+	}
+	/* In full, since a reader elsewhere compares it with its own --map. */
+	full = *path == '/' ? NULL : realpath(path, NULL);
+	copy_name(map->path, full ?: path);
+	return 0;
+}

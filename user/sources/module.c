@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/genetlink.h>
+#include "sources/files.h"
+#include "sources/module.h"
+#include "sources/netlink.h"
+
+/* Thousands of queue pairs connect as a large job starts. */
+#define EVENT_BUFFER (4 << 20)
+
+struct module {
+	struct mnl_socket *requests, *events;
+	int family;
+};
+
+struct page {
+	qp_list *qps;
+	__u32 cursor;
+};
+
+static struct nlmsghdr *request_new(const struct module *module, void *buffer, enum ps_command command)
+{
+	struct nlmsghdr *request = netlink_request(buffer, module->family, 0, GENL_HDRLEN);
+	struct genlmsghdr *header = mnl_nlmsg_get_payload(request);
+
+	header->cmd = command;
+	header->version = PS_GENL_VERSION;
+	return request;
+}
+
+static int talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_handler *handler,
+		void *context, struct error *error)
+{
+	struct error cause;
+	int err = netlink_talk(socket, request, handler, context, &cause);
+
+	if (err == -ENOENT)
+		return fail(error, err, "the module was unloaded");
+	if (err == -EPERM)
+		return fail(error, err, "the module answers only CAP_NET_ADMIN; run as root");
+	return err ? fail(error, err, "the module refused a request: %s", cause.text) : 0;
+}
+
+static int explain_absence(struct error *error)
+{
+	char enforced[4], lockdown[64];
+
+	files_read(enforced, sizeof(enforced), "/sys/module/module/parameters/sig_enforce");
+	files_read(lockdown, sizeof(lockdown), "/sys/kernel/security/lockdown");
+	return fail(error, -ENOENT, "the module is not loaded; run modprobe planestat%s",
+		    *enforced == 'Y' || (*lockdown && !strstr(lockdown, "[none]")) ?
+			    " (this kernel takes only signed modules, so enrol DKMS's key first)" : "");
+}
+
+static int connect_to(struct module *module, struct error *error)
+{
+	NETLINK_REQUEST(buffer);
+	unsigned int version;
+
+	/* Asking for a family that is absent makes the kernel run modprobe. */
+	if (!files_exist("/sys/module/planestat"))
+		return explain_absence(error);
+
+	module->requests = netlink_open(NETLINK_GENERIC, 0);
+	if (!module->requests)
+		return fail_errno(error, -errno, "cannot open generic netlink");
+	module->family = netlink_family(module->requests, PS_GENL_NAME, &version);
+	if (module->family < 0)
+		return fail(error, module->family, "the module answers only in the host's network namespace");
+	if (version != PS_GENL_VERSION)
+		return fail(error, -EPROTO, "the loaded module speaks version %u, not %u; reload it",
+			    version, PS_GENL_VERSION);
+	return talk(module->requests, request_new(module, buffer, PS_CMD_GET_COUNTS), NULL, NULL, error);
+}
+
+struct module *module_open(struct error *error)
+{
+	struct module *module = must(calloc(1, sizeof(*module)));
+
+	if (connect_to(module, error))
+		module_close(&module);
+	return module;
+}
+
+void module_close(struct module **module)
+{
+	if (!*module)
+		return;
+	netlink_close(&(*module)->requests);
+	netlink_close(&(*module)->events);
+	free(*module);
+	*module = NULL;
+}
+
+static int send_array(struct module *module, enum ps_command command, enum ps_attribute attribute,
+		      const void *array, size_t size, struct error *error)
+{
+	CLEANUP(freep) void *buffer = must(malloc(size + 64));
+	struct nlmsghdr *request = request_new(module, buffer, command);
+
+	mnl_attr_put(request, attribute, size, array);
+	return talk(module->requests, request, NULL, NULL, error);
+}
+
+int module_set_tables(struct module *module, const struct ps_tables *tables, struct error *error)
+{
+	return send_array(module, PS_CMD_SET_TABLES, PS_ATTR_TABLES, tables, sizeof(*tables), error);
+}
+
+int module_set_traffic(struct module *module, const struct summary *summary, struct error *error)
+{
+	struct ps_traffic traffic[PS_MAX_PORTS + PS_MAX_PLANES];
+	size_t n = 0;
+
+	for (unsigned int i = 0; i < summary->tables.nr_ports; i++)
+		traffic[n++] = summary->ports[i].traffic;
+	for (unsigned int i = 0; i < summary->tables.nr_planes; i++)
+		traffic[n++] = summary->planes[i];
+	return send_array(module, PS_CMD_SET_TRAFFIC, PS_ATTR_TRAFFIC, traffic, n * sizeof(*traffic), error);
+}
+
+static void read_counts(const struct nlmsghdr *message, void *context)
+{
+	const struct nlattr *ports = netlink_find(message, GENL_HDRLEN, PS_ATTR_PORT_COUNTS);
+	struct module_counts *counts = context;
+
+	netlink_copy(&counts->health, sizeof(counts->health), netlink_find(message, GENL_HDRLEN, PS_ATTR_HEALTH));
+	counts->nr_ports = ports ? MIN(mnl_attr_get_payload_len(ports) / sizeof(*counts->ports), PS_MAX_PORTS) : 0;
+	netlink_copy(counts->ports, counts->nr_ports * sizeof(*counts->ports), ports);
+}
+
+int module_read_counts(struct module *module, struct module_counts *counts, struct error *error)
+{
+	NETLINK_REQUEST(buffer);
+
+	return talk(module->requests, request_new(module, buffer, PS_CMD_GET_COUNTS), read_counts, counts, error);
+}
+
+static void read_page(const struct nlmsghdr *message, void *context)
+{
+	const struct nlattr *qps = netlink_find(message, GENL_HDRLEN, PS_ATTR_QPS);
+	size_t n = qps ? mnl_attr_get_payload_len(qps) / sizeof(struct ps_qp) : 0;
+	struct page *page = context;
+
+	if (n)
+		netlink_copy(vec_extend(page->qps, n), n * sizeof(struct ps_qp), qps);
+	page->cursor = netlink_number(netlink_find(message, GENL_HDRLEN, PS_ATTR_CURSOR));
+}
+
+int module_read_qps(struct module *module, bool misrouted, qp_list *qps, struct error *error)
+{
+	struct page page = { .qps = qps };
+	int err;
+
+	do {
+		NETLINK_REQUEST(buffer);
+		struct nlmsghdr *request = request_new(module, buffer, PS_CMD_GET_QPS);
+
+		mnl_attr_put_u32(request, PS_ATTR_CURSOR, page.cursor);
+		if (misrouted)
+			mnl_attr_put(request, PS_ATTR_MISROUTED, 0, "");
+		err = talk(module->requests, request, read_page, &page, error);
+	} while (!err && page.cursor);
+	return err;
+}
+
+int module_subscribe(struct module *module, struct error *error)
+{
+	NETLINK_REQUEST(buffer);
+	int size = EVENT_BUFFER;
+
+	module->events = netlink_open(NETLINK_GENERIC, 0);
+	if (!module->events)
+		return fail_errno(error, -errno, "cannot open generic netlink");
+	setsockopt(mnl_socket_get_fd(module->events), SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size));
+	return talk(module->events, request_new(module, buffer, PS_CMD_SUBSCRIBE), NULL, NULL, error);
+}
+
+void module_read_events(struct module *module, qp_list *events)
+{
+	struct page page = { .qps = events };
+
+	if (module->events)
+		netlink_drain(module->events, read_page, &page);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The client of the kernel module. An open one does not keep it loaded. */
+#ifndef PLANESTAT_SOURCES_MODULE_H
+#define PLANESTAT_SOURCES_MODULE_H
+
+#include "model/model.h"
+
+struct module;
+
+struct module_counts {
+	struct ps_health health;
+	struct ps_port_count ports[PS_MAX_PORTS];
+	size_t nr_ports;
+};
+
+/* Returns NULL, with the reason and its remedy in @error. */
+struct module *module_open(struct error *error);
+void module_close(struct module **module);
+
+/* Once any of these has failed, the module may be gone: open it again. */
+int module_set_tables(struct module *module, const struct ps_tables *tables, struct error *error);
+int module_set_traffic(struct module *module, const struct summary *summary, struct error *error);
+int module_read_counts(struct module *module, struct module_counts *counts, struct error *error);
+int module_read_qps(struct module *module, bool misrouted, qp_list *qps, struct error *error);
+
+/* Has the module queue its events for module_read_events(). */
+int module_subscribe(struct module *module, struct error *error);
+
+/* Adds the events that have arrived. The module counts any that were lost. */
+void module_read_events(struct module *module, qp_list *events);
+
+#endif

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/genetlink.h>
+#include "sources/netlink.h"
+
+/* The largest message that the kernel builds for a dump. */
+#define RECEIVE_BUFFER 32768
+
+struct mnl_socket *netlink_open(int bus, unsigned int groups)
+{
+	struct mnl_socket *socket = mnl_socket_open2(bus, SOCK_CLOEXEC);
+	int on = 1;
+
+	if (!socket)
+		return NULL;
+	mnl_socket_setsockopt(socket, NETLINK_CAP_ACK, &on, sizeof(on));
+	mnl_socket_setsockopt(socket, NETLINK_EXT_ACK, &on, sizeof(on));
+	if (mnl_socket_bind(socket, groups, MNL_SOCKET_AUTOPID))
+		netlink_close(&socket);
+	return socket;
+}
+
+void netlink_close(struct mnl_socket **socket)
+{
+	if (*socket)
+		mnl_socket_close(*socket);
+	*socket = NULL;
+}
+
+struct nlmsghdr *netlink_request(void *buffer, __u16 type, __u16 flags, size_t header)
+{
+	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+
+	request->nlmsg_type = type;
+	request->nlmsg_flags = NLM_F_REQUEST | flags;
+	mnl_nlmsg_put_extra_header(request, header);
+	return request;
+}
+
+/* Anyone with CAP_NET_ADMIN can write to a socket; only the kernel is heard. */
+static int receive(struct mnl_socket *socket, void *buffer, int flags)
+{
+	struct sockaddr_nl from = { 0 };
+	ssize_t length;
+
+	do {
+		socklen_t size = sizeof(from);
+
+		length = recvfrom(mnl_socket_get_fd(socket), buffer, RECEIVE_BUFFER,
+				  flags | MSG_TRUNC, (struct sockaddr *)&from, &size);
+	} while (length < 0 ? errno == EINTR : from.nl_pid != 0);
+
+	if (length < 0)
+		return -errno;
+	return length > RECEIVE_BUFFER ? -EMSGSIZE : (int)length;
+}
+
+/* Both NLMSG_ERROR and NLMSG_DONE begin with an errno. */
+static int outcome(const struct nlmsghdr *last, struct error *error)
+{
+	size_t header = last->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);
+	const char *words = "";
+	int err = 0;
+
+	if (mnl_nlmsg_get_payload_len(last) >= sizeof(err))
+		memcpy(&err, mnl_nlmsg_get_payload(last), sizeof(err));
+	if (last->nlmsg_flags & NLM_F_ACK_TLVS)
+		words = netlink_string(netlink_find(last, header, NLMSGERR_ATTR_MSG));
+	return err ? fail(error, err, "%s", *words ? words : strerror(-err)) : 0;
+}
+
+int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_handler *handler,
+		 void *context, struct error *error)
+{
+	char buffer[RECEIVE_BUFFER] __attribute__((aligned(8)));
+	static __u32 sequence;
+	bool changed = false;
+
+	request->nlmsg_seq = __atomic_add_fetch(&sequence, 1, __ATOMIC_RELAXED);
+	if ((request->nlmsg_flags & NLM_F_DUMP) != NLM_F_DUMP)
+		request->nlmsg_flags |= NLM_F_ACK;
+	if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
+		return fail_errno(error, -errno, "cannot send to netlink");
+
+	for (;;) {
+		const struct nlmsghdr *message = (void *)buffer;
+		int left = receive(socket, buffer, 0);
+
+		if (left < 0)
+			return fail_errno(error, left, "cannot read from netlink");
+		for (; mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left)) {
+			if (message->nlmsg_seq != request->nlmsg_seq)
+				continue;
+			changed |= message->nlmsg_flags & NLM_F_DUMP_INTR;
+			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
+				return outcome(message, error) ?: changed ? -EINTR : 0;
+			if (handler)
+				handler(message, context);
+		}
+	}
+}
+
+int netlink_drain(struct mnl_socket *socket, netlink_handler *handler, void *context)
+{
+	char buffer[RECEIVE_BUFFER] __attribute__((aligned(8)));
+	int err = 0;
+
+	for (;;) {
+		const struct nlmsghdr *message = (void *)buffer;
+		int left = receive(socket, buffer, MSG_DONTWAIT);
+
+		if (left == -ENOBUFS)
+			err = left;
+		else if (left < 0)
+			return left == -EAGAIN ? err : left;
+		for (; left > 0 && mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left))
+			handler(message, context);
+	}
+}
+
+const struct nlattr *netlink_find(const struct nlmsghdr *message, size_t header, __u16 type)
+{
+	const struct nlattr *attr;
+
+	mnl_attr_for_each(attr, message, header)
+		if (mnl_attr_get_type(attr) == type)
+			return attr;
+	return NULL;
+}
+
+const struct nlattr *netlink_find_nested(const struct nlattr *nest, __u16 type)
+{
+	const struct nlattr *attr;
+
+	if (nest)
+		mnl_attr_for_each_nested(attr, nest)
+			if (mnl_attr_get_type(attr) == type)
+				return attr;
+	return NULL;
+}
+
+__u64 netlink_number(const struct nlattr *attr)
+{
+	switch (attr ? mnl_attr_get_payload_len(attr) : 0) {
+	case sizeof(__u8):
+		return mnl_attr_get_u8(attr);
+	case sizeof(__u16):
+		return mnl_attr_get_u16(attr);
+	case sizeof(__u32):
+		return mnl_attr_get_u32(attr);
+	case sizeof(__u64):
+		return mnl_attr_get_u64(attr);
+	default:
+		return 0;
+	}
+}
+
+const char *netlink_string(const struct nlattr *attr)
+{
+	return attr && !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) ? mnl_attr_get_str(attr) : "";
+}
+
+bool netlink_copy(void *to, size_t size, const struct nlattr *attr)
+{
+	if (!attr || mnl_attr_get_payload_len(attr) < size)
+		return false;
+	memcpy(to, mnl_attr_get_payload(attr), size);
+	return true;
+}
+
+struct family {
+	unsigned int id, version;
+};
+
+static void read_family(const struct nlmsghdr *message, void *context)
+{
+	struct family *family = context;
+
+	family->id = netlink_number(netlink_find(message, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID));
+	family->version = netlink_number(netlink_find(message, GENL_HDRLEN, CTRL_ATTR_VERSION));
+}
+
+int netlink_family(struct mnl_socket *socket, const char *name, unsigned int *version)
+{
+	NETLINK_REQUEST(buffer);
+	struct nlmsghdr *request = netlink_request(buffer, GENL_ID_CTRL, 0, GENL_HDRLEN);
+	struct genlmsghdr *header = mnl_nlmsg_get_payload(request);
+	struct family family = { 0 };
+	int err;
+
+	header->cmd = CTRL_CMD_GETFAMILY;
+	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, name);
+	err = netlink_talk(socket, request, read_family, &family, NULL);
+	*version = family.version;
+	return err ?: (int)family.id;
+}

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <malloc.h>
+#include <linux/if_arp.h>
+#include <sys/mman.h>
+#include "packets.skel.h"
+#include "sources/flows.h"
+#include "sources/lanes.h"
+#include "sources/links.h"
+#include "sources/owners.h"
+#include "sources/packets.h"
+#include "sources/pins.h"
+#include "sources/tc.h"
+
+#define CHECK_MS 2000
+
+/* What a displaced hook may miss unremarked; far below any leak. */
+#define NEGLIGIBLE_BYTES (1 << 20)
+
+/* The programs are loaded once for each of these that a port has. */
+static const struct framing {
+	__u32 header, padding;
+} framings[] = {
+	{ ETH_HLEN, 0 },
+	{ 24, 20 }, /* IPoIB, behind a pseudo-address that is never on the wire */
+	{ 0, 0 }, /* tunnels */
+};
+
+struct hook {
+	__u32 ifindex, framing;
+	bool on;
+	struct error trouble; /* empty if all is well */
+	__u64 missed_ms; /* when it was found to have missed packets, or 0 */
+};
+
+struct packets {
+	struct mnl_socket *route;
+	struct packets_bpf *skeletons[ARRAY_SIZE(framings)];
+	struct tc_program programs[ARRAY_SIZE(framings)][PS_DIRECTIONS];
+	struct ps_state *state;
+	struct ps_config config;
+	struct lanes lanes;
+	struct flows *flows;
+	int owners;
+	VEC(struct hook) hooks; /* by row */
+	bool out_of_lanes;
+	__u64 checked_ms;
+	__u64 untracked, untracked_ms; /* packets, and when there were last more */
+};
+
+static __u32 framing_of(__u32 link_type)
+{
+	if (link_type == ARPHRD_ETHER || link_type == ARPHRD_LOOPBACK)
+		return 0;
+	return link_type == ARPHRD_INFINIBAND ? 1 : 2;
+}
+
+static struct tc_program identify(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = { 0 };
+	__u32 size = sizeof(info);
+
+	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	return (struct tc_program){ bpf_program__fd(program), info.id };
+}
+
+static int load(struct packets *p, __u32 framing, struct error *error)
+{
+	struct packets_bpf *skeleton;
+	int err;
+
+	if (p->skeletons[framing])
+		return 0;
+	skeleton = must(packets_bpf__open());
+	skeleton->rodata->link_header = framings[framing].header;
+	skeleton->rodata->link_padding = framings[framing].padding;
+	err = pins_load(skeleton->obj, "the packet hooks", error);
+	if (err) {
+		packets_bpf__destroy(skeleton);
+		return err;
+	}
+
+	p->skeletons[framing] = skeleton;
+	p->programs[framing][PS_TX] = identify(skeleton->progs.ps_egress);
+	p->programs[framing][PS_RX] = identify(skeleton->progs.ps_ingress);
+	return 0;
+}
+
+#define MAP_FD(p, name) bpf_map__fd((p)->skeletons[0]->maps.name)
+
+struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners, struct error *error)
+{
+	struct packets *p = must(calloc(1, sizeof(*p)));
+
+	p->route = route;
+	p->owners = -1;
+	/* Another version's maps cannot be adopted, nor its hooks left. */
+	if ((!pins_exist() && packets_remove(route, error)) || pins_prepare(error) || load(p, 0, error)) {
+		packets_close(&p);
+		return NULL;
+	}
+	p->state = mmap(NULL, sizeof(*p->state), PROT_READ | PROT_WRITE, MAP_SHARED, MAP_FD(p, state), 0);
+	must(p->state == MAP_FAILED ? NULL : p->state);
+
+	if (owners->on)
+		p->owners = owners_start(&owners->why_not);
+	else
+		owners_remove();
+	owners->on = p->owners >= 0;
+
+	lanes_open(&p->lanes, MAP_FD(p, lanes), MAP_FD(p, totals));
+	p->flows = flows_open(&(struct flow_maps){ MAP_FD(p, flows), MAP_FD(p, flow_index), MAP_FD(p, free_slots),
+						   p->owners, p->state }, now_ms());
+	p->untracked = PS_UNKNOWN;
+
+	/* Loading took megabytes for the kernel's BTF. */
+	malloc_trim(0);
+	return p;
+}
+
+void packets_close(struct packets **packets)
+{
+	struct packets *p = *packets;
+
+	if (!p)
+		return;
+	flows_close(p->flows);
+	lanes_close(&p->lanes);
+	closep(&p->owners);
+	if (p->state)
+		munmap(p->state, sizeof(*p->state));
+	for (size_t i = 0; i < ARRAY_SIZE(framings); i++)
+		packets_bpf__destroy(p->skeletons[i]);
+	vec_free(&p->hooks);
+	free(p);
+	*packets = NULL;
+}
+
+int packets_remove(struct mnl_socket *route, struct error *error)
+{
+	CLEANUP(node_free) struct node node = { 0 };
+	int err = links_read(route, &node, error);
+
+	vec_for_each(link, &node.links)
+		tc_remove(route, link->ifindex);
+	return err ?: pins_remove_all(error);
+}
+
+static void ensure(struct packets *p, unsigned int row, __u64 ms)
+{
+	struct hook *hook = &p->hooks.at[row];
+	struct ps_count netdev[PS_DIRECTIONS];
+	bool was_on = hook->on, attached = false;
+
+	hook->trouble.text[0] = '\0';
+	hook->on = !load(p, hook->framing, &hook->trouble);
+	for (int dir = 0; hook->on && dir < PS_DIRECTIONS; dir++) {
+		int outcome = tc_ensure(p->route, hook->ifindex, dir, &p->programs[hook->framing][dir], &hook->trouble);
+
+		hook->on = outcome >= 0;
+		attached |= outcome == TC_ATTACHED || outcome == TC_BEHIND;
+		if (outcome == TC_BEHIND)
+			error_describe(&hook->trouble, "another kind of tc filter holds priority 1, and may hide packets");
+	}
+
+	/* So the counts start from the netdev's own, and rejoin them after a gap. */
+	if (hook->on && attached && !links_count(p->route, &p->config.tables.ports[row], netdev) &&
+	    lanes_catch_up(&p->lanes, &p->config, row, netdev) > NEGLIGIBLE_BYTES && was_on)
+		hook->missed_ms = ms;
+}
+
+static void ensure_all(struct packets *p, __u64 ms)
+{
+	p->checked_ms = ms;
+	for (size_t row = 0; row < p->hooks.n; row++)
+		if (p->hooks.at[row].ifindex)
+			ensure(p, row, ms);
+}
+
+/* The flows' stamps are 16 bits, where 0 is none; the low bit must alternate. */
+static void publish(struct packets *p)
+{
+	__u32 next = p->state->generation == 0xffff ? 2 : p->state->generation + 1, idle = next & 1;
+
+	bpf_map_update_elem(MAP_FD(p, config), &idle, &p->config, BPF_ANY);
+	__atomic_store_n(&p->state->generation, next, __ATOMIC_RELEASE);
+}
+
+void packets_configure(struct packets *p, const struct summary *summary, __u64 ms)
+{
+	const struct ps_tables *t = &summary->tables;
+	typeof(p->hooks) old = p->hooks;
+	__u32 gone;
+
+	p->config.tables = *t;
+	p->out_of_lanes = lanes_assign(&p->lanes, &p->config);
+	publish(p);
+	while ((gone = lanes_release(&p->lanes, t)))
+		tc_remove(p->route, gone);
+
+	p->hooks = (typeof(old)){ 0 };
+	for (unsigned int row = 0; row < t->nr_ports; row++) {
+		struct hook *hook = vec_push(&p->hooks);
+
+		vec_for_each(known, &old)
+			if (known->ifindex == t->ports[row].ifindex)
+				*hook = *known;
+		hook->ifindex = t->ports[row].ifindex;
+		hook->framing = framing_of(summary->ports[row].link_type);
+	}
+	vec_free(&old);
+	ensure_all(p, ms);
+}
+
+void packets_poll(struct packets *p, const struct model *model, struct ledger *ledger, struct moment now, bool all)
+{
+	flows_poll(p->flows, model, ledger, now, all);
+	if (now.ms - p->checked_ms >= CHECK_MS)
+		ensure_all(p, now.ms);
+}
+
+void packets_count(struct packets *p, struct model *model, __u64 ms)
+{
+	__u64 window_ms = model->s.thresholds.window_seconds * 1000, untracked = 0;
+
+	for (size_t row = 0; row < p->hooks.n; row++) {
+		const struct hook *hook = &p->hooks.at[row];
+		const char *netdev = model->s.tables.ports[row].netdev;
+
+		model->s.ports[row].hooked = hook->on && !p->out_of_lanes;
+		if (model->s.ports[row].hooked)
+			lanes_count(&p->lanes, &model->s, row);
+		untracked += model->s.ports[row].untracked.packets;
+
+		if (hook->trouble.text[0])
+			model_blind(model, "packets on %s: %s", netdev, hook->trouble.text);
+		else if (hook->missed_ms && ms - hook->missed_ms <= window_ms)
+			model_blind(model, "the hooks on %s were displaced, and missed packets until put back", netdev);
+	}
+	if (p->out_of_lanes)
+		model_blind(model, "the ports serve more than %d planes between them, so their packets are not counted", PS_MAX_LANES);
+
+	if (untracked > p->untracked)
+		p->untracked_ms = ms;
+	p->untracked = untracked;
+	if (p->untracked_ms && ms - p->untracked_ms <= window_ms)
+		model_blind(model, "the table of %d flows overflowed: %llu packets are in the totals, but in no flow or finding",
+			    PS_MAX_FLOWS, untracked);
+	model->s.tracked_flows = flows_tracked(p->flows);
+}
+
+void packets_list_flows(struct packets *p, struct model *model)
+{
+	flows_list(p->flows, model);
+}

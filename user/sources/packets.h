@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The packet hooks: loads them, gives them the tables, and keeps them on every port. */
+#ifndef PLANESTAT_SOURCES_PACKETS_H
+#define PLANESTAT_SOURCES_PACKETS_H
+
+#include "model/ledger.h"
+#include "sources/netlink.h"
+
+struct packets;
+
+/*
+ * Adopts whatever a crashed agent left. Hooks nothing until it is configured.
+ * @owners says whether to start the socket hooks, and is told how that went.
+ */
+struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners, struct error *error);
+
+/* Leaves the hooks running; packets_remove() takes them away. */
+void packets_close(struct packets **packets);
+
+/* Removes every hook and pin of any agent's. */
+int packets_remove(struct mnl_socket *route, struct error *error);
+
+/* Switches the programs to new tables, and the hooks to their ports. */
+void packets_configure(struct packets *packets, const struct summary *summary, __u64 ms);
+
+/* Charges misrouted bytes, and from time to time puts back a displaced hook. */
+void packets_poll(struct packets *packets, const struct model *model, struct ledger *ledger, struct moment now, bool all);
+
+/* Adds the counts of each hooked port to @model, with what the hooks cannot see. */
+void packets_count(struct packets *packets, struct model *model, __u64 ms);
+
+void packets_list_flows(struct packets *packets, struct model *model);
+
+#endif

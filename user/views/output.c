@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <json-c/json.h>
+#include <libsmartcols/libsmartcols.h>
+#include <stdarg.h>
+#include "lib/log.h"
+#include "lib/text.h"
+#include "views/output.h"
+
+static void start_member(struct output *out, const char *key)
+{
+	printf("%s\"%s\": ", out->members++ ? ",\n " : "{", key);
+}
+
+static void flush_row(struct output *out)
+{
+	if (!out->row)
+		return;
+	fputs(must((void *)json_object_to_json_string_ext(out->row, JSON_C_TO_STRING_NOSLASHESCAPE)), stdout);
+	json_object_put(out->row);
+	out->row = NULL;
+}
+
+void output_list(struct output *out, const char *key)
+{
+	out->rows = 0;
+	if (out->json) {
+		start_member(out, key);
+		putchar('[');
+		return;
+	}
+	out->table = must(scols_new_table());
+	scols_table_set_column_separator(out->table, "  ");
+	/* A narrow terminal wraps a line; it must not lose a column. */
+	scols_table_set_termforce(out->table, SCOLS_TERMFORCE_NEVER);
+}
+
+void output_row(struct output *out)
+{
+	if (out->json) {
+		flush_row(out);
+		fputs(out->rows ? ",\n  " : "\n  ", stdout);
+		out->row = must(json_object_new_object());
+	} else {
+		out->line = NULL;
+		out->column = 0;
+	}
+	out->rows++;
+}
+
+void output_list_end(struct output *out)
+{
+	if (out->json) {
+		flush_row(out);
+		putchar(']');
+		return;
+	}
+	if (scols_table_get_nlines(out->table))
+		scols_print_table(out->table);
+	scols_unref_table(out->table);
+	out->table = NULL;
+}
+
+void output_object(struct output *out, const char *key)
+{
+	if (!out->json)
+		return;
+	start_member(out, key);
+	out->row = must(json_object_new_object());
+}
+
+void output_object_end(struct output *out)
+{
+	flush_row(out);
+}
+
+/* Takes @value. Every key is a literal, so json-c need not copy it. */
+static void add_member(struct output *out, const char *key, struct json_object *value)
+{
+	struct json_object *parent = out->row, *nested;
+	const char *dot = strchr(key, '.');
+
+	if (dot) {
+		char outer[32] = "";
+
+		append(outer, "%.*s", (int)(dot - key), key);
+		if (!json_object_object_get_ex(parent, outer, &nested)) {
+			nested = must(json_object_new_object());
+			json_object_object_add(parent, outer, nested);
+		}
+		parent = nested;
+		key = dot + 1;
+	}
+	json_object_object_add_ex(parent, key, value, JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+}
+
+static char *printable_copy(const char *text)
+{
+	return text_printable(must(strdup(text)));
+}
+
+static struct json_object *new_string(const char *text)
+{
+	CLEANUP(freep) char *safe = printable_copy(text);
+
+	return must(json_object_new_string(safe));
+}
+
+/* The first row brings the columns with it. */
+static void add_cell(struct output *out, const char *title, int flags, const char *text)
+{
+	if (!out->table || !title)
+		return;
+	if (out->rows == 1)
+		must(scols_table_new_column(out->table, title, 0, flags));
+	if (!out->line)
+		out->line = must(scols_table_new_line(out->table, NULL));
+	scols_line_refer_data(out->line, out->column++, printable_copy(text));
+}
+
+void output_text(struct output *out, const char *key, const char *title, const char *text)
+{
+	if (out->json && key)
+		add_member(out, key, text ? new_string(text) : NULL);
+	add_cell(out, title, 0, text ?: "-");
+}
+
+static void add_number(struct output *out, const char *key, __u64 number)
+{
+	if (out->json && key)
+		add_member(out, key, number == PS_UNKNOWN ? NULL : must(json_object_new_uint64(number)));
+}
+
+void output_number(struct output *out, const char *key, const char *title, __u64 number)
+{
+	struct word word = { "?" };
+
+	add_number(out, key, number);
+	if (out->table && number != PS_UNKNOWN)
+		snprintf(word.s, sizeof(word.s), "%llu", number);
+	add_cell(out, title, SCOLS_FL_RIGHT, word.s);
+}
+
+void output_bytes(struct output *out, const char *key, const char *title, __u64 bytes)
+{
+	add_number(out, key, bytes);
+	if (out->table)
+		add_cell(out, title, SCOLS_FL_RIGHT, bytes == PS_UNKNOWN ? "?" : text_bytes(bytes).s);
+}
+
+void output_flag(struct output *out, const char *key, bool flag)
+{
+	if (out->json)
+		add_member(out, key, must(json_object_new_boolean(flag)));
+}
+
+void output_texts(struct output *out, const char *key, const char *title, const char *const *texts, size_t n)
+{
+	struct json_object *array = out->json && key ? must(json_object_new_array()) : NULL;
+	char cell[TEXT_MAX] = "";
+
+	for (size_t i = 0; i < n; i++) {
+		append_item(cell, ",", texts[i]);
+		if (array)
+			json_object_array_add(array, new_string(texts[i]));
+	}
+	if (array)
+		add_member(out, key, array);
+	add_cell(out, title, 0, n ? cell : "-");
+}
+
+void output_numbers(struct output *out, const char *key, const __u32 *numbers, size_t n)
+{
+	struct json_object *array;
+
+	if (!out->json)
+		return;
+	array = must(json_object_new_array());
+	for (size_t i = 0; i < n; i++)
+		json_object_array_add(array, must(json_object_new_uint64(numbers[i])));
+	add_member(out, key, array);
+}
+
+void output_line(struct output *out, const char *format, ...)
+{
+	char line[TEXT_MAX];
+	va_list args;
+
+	if (out->json)
+		return;
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	puts(text_printable(line));
+}
+
+int output_finish(struct output *out, int code)
+{
+	if (out->json)
+		puts("}");
+	if (fflush(stdout) || ferror(stdout)) {
+		log_line("cannot write the output: %s", strerror(errno));
+		return EXIT_UNKNOWN;
+	}
+	return code;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What each reporting command shows of a model. docs/commands.md lists the keys. */
+#ifndef PLANESTAT_VIEWS_VIEWS_H
+#define PLANESTAT_VIEWS_VIEWS_H
+
+#include "rules/rules.h"
+#include "views/output.h"
+
+/* Each returns the command's exit code. */
+int view_status(struct output *out, struct model *model);
+int view_flows(struct output *out, struct model *model);
+int view_qps(struct output *out, struct model *model);
+int view_findings(struct output *out, struct model *model);
+int view_doctor(struct output *out, struct model *model);
+int view_map(struct output *out, struct model *model);
+
+/* Fields that several views share. */
+void show_owner(struct output *out, const struct owner *owner);
+void show_verdict(struct output *out, const struct model *model, const struct ps_verdict *verdict);
+void show_port(struct output *out, const struct model *model, unsigned int row);
+void show_map_source(struct output *out, const struct model *model);
+
+/* Ends a report with what it could not see, so that silence is never taken for health. */
+void show_limits(struct output *out, const struct model *model);
+
+#endif
