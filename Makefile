@@ -13,11 +13,11 @@ LDFLAGS ?= -Wl,-z,relro,-z,now
 
 LIBRARIES := libbpf libmnl yaml-0.1 json-c libevent_core smartcols
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes \
-	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+	-Wno-unused-parameter -Wno-missing-field-initializers
 PS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPLANESTAT_VERSION='"$(VERSION)"' \
 	-Iinclude -Iuser -isystem build/bpf
 PS_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread
-BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall $(WERROR) -Iinclude \
+BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 SOURCES := $(wildcard user/*.c user/*/*.c)

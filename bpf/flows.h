@@ -84,24 +84,22 @@ static __always_inline void *array_at(void *map, __u32 index)
 
 static __always_inline struct ps_flow *flow_at(__u32 slot)
 {
-	return slot == NO_SLOT ? array_at(&spare_flow, 0) :
-				 array_at(&flows, slot);
+	return slot == NO_SLOT ? array_at(&spare_flow, 0) : array_at(&flows, slot);
 }
 
 /*
  * Flows that share a hint only cost each other a lookup in the index, so this
  * needs no secret. IPv6 addresses come folded to a word each.
  */
-static __always_inline __u32 *flow_hint(__u32 ifindex, __u32 local, __u32 peer,
-					__u32 local_port, __u32 peer_port)
+static __always_inline __u32 *flow_hint(__u32 ifindex, __u32 local, __u32 peer, __u32 local_port,
+					__u32 peer_port)
 {
 	struct hints *hints = array_at(&flow_hints, 0);
 	__u64 hash = (__u64)(local + ifindex) << 32 | peer;
 
 	if (!hints)
 		return NULL;
-	hash = hash * 0x9e3779b97f4a7c15 +
-	       (local_port << 16 | peer_port) * 0xd6e8feb86659fd93;
+	hash = hash * 0x9e3779b97f4a7c15 + (local_port << 16 | peer_port) * 0xd6e8feb86659fd93;
 	return &hints->slots[hash >> (64 - PS_HINT_BITS)];
 }
 
@@ -110,15 +108,13 @@ static __always_inline __u32 fold_ipv6(const __be32 *addr)
 	return addr[1] * 31 + addr[2] * 7 + addr[3];
 }
 
-static __always_inline void flow_set_hint(const struct ps_flow_key *key,
-					  __u32 slot)
+static __always_inline void flow_set_hint(const struct ps_flow_key *key, __u32 slot)
 {
 	const struct ps_tuple *t = &key->tuple;
 	bool v6 = t->family == 6;
-	__u32 *hint = flow_hint(key->ifindex,
-				v6 ? fold_ipv6(t->v6.local) : t->v4.local,
-				v6 ? fold_ipv6(t->v6.peer) : t->v4.peer,
-				t->local_port, t->peer_port);
+	__u32 *hint = flow_hint(key->ifindex, v6 ? fold_ipv6(t->v6.local) : t->v4.local,
+				v6 ? fold_ipv6(t->v6.peer) : t->v4.peer, t->local_port,
+				t->peer_port);
 
 	if (hint && *hint != slot)
 		*hint = slot;
@@ -144,8 +140,7 @@ static __always_inline __u32 slot_take(struct ps_state *shared)
 }
 
 /* Returns @key's slot, taking one if need be, or NO_SLOT. */
-static __always_inline __u32 flow_slot(const struct ps_flow_key *key,
-				       struct ps_state *shared)
+static __always_inline __u32 flow_slot(const struct ps_flow_key *key, struct ps_state *shared)
 {
 	__u32 *found = bpf_map_lookup_elem(&flow_index, key);
 	struct ps_flow *flow;

@@ -17,8 +17,7 @@
 #define AF_INET6 10
 
 /* The members read here; libbpf finds their offsets in the running kernel. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), \
-			     apply_to = record)
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct in6_addr {
 	union {
 		__be32 u6_addr32[4];
@@ -74,8 +73,7 @@ static __always_inline void read_comm(char *comm)
 	const struct task_struct *leader;
 
 	/* Linux 5.11 added this helper. */
-	if (!bpf_core_enum_value_exists(enum bpf_func_id,
-					BPF_FUNC_get_current_task_btf)) {
+	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf)) {
 		bpf_get_current_comm(comm, PS_COMM);
 		return;
 	}
@@ -83,8 +81,7 @@ static __always_inline void read_comm(char *comm)
 	__builtin_memcpy(comm, leader->comm, PS_COMM - 1);
 }
 
-static __always_inline void record(const struct sock *sk,
-				   const struct ps_tuple *tuple)
+static __always_inline void record(const struct sock *sk, const struct ps_tuple *tuple)
 {
 	struct ps_owner owner = { 0 };
 
@@ -110,14 +107,12 @@ static __always_inline void record_tcp(const struct sock *sk)
 		tuple.family = 6;
 #pragma unroll
 		for (int i = 0; i < 4; i++) {
-			tuple.v6.local[i] =
-				c->skc_v6_rcv_saddr.in6_u.u6_addr32[i];
+			tuple.v6.local[i] = c->skc_v6_rcv_saddr.in6_u.u6_addr32[i];
 			peer[i] = c->skc_v6_daddr.in6_u.u6_addr32[i];
 		}
 	}
 	/* An IPv6 socket speaks IPv4 to a mapped address. */
-	if (!tuple.family ||
-	    (!peer[0] && !peer[1] && peer[2] == bpf_htonl(0xffff))) {
+	if (!tuple.family || (!peer[0] && !peer[1] && peer[2] == bpf_htonl(0xffff))) {
 		__builtin_memset(&tuple.v6, 0, sizeof(tuple.v6));
 		tuple.family = 4;
 		tuple.v4.local = c->skc_rcv_saddr;
@@ -149,8 +144,7 @@ int BPF_PROG(ps_accept, struct socket *listener, struct socket *accepted)
 }
 
 SEC("fexit/udp_lib_get_port")
-int BPF_PROG(ps_udp_bind, struct sock *sk, unsigned short wanted,
-	     unsigned int hash, int error)
+int BPF_PROG(ps_udp_bind, struct sock *sk, unsigned short wanted, unsigned int hash, int error)
 {
 	struct ps_tuple tuple = { .protocol = IPPROTO_UDP };
 

@@ -34,8 +34,7 @@ struct packet {
 };
 
 /* The packet as the wire sees it: tc runs before GSO, and after GRO. */
-static __always_inline struct ps_count wire_count(const struct __sk_buff *skb,
-						  __u32 headers)
+static __always_inline struct ps_count wire_count(const struct __sk_buff *skb, __u32 headers)
 {
 	__u32 size = skb->gso_size, length = skb->len;
 	__u64 packets;
@@ -45,9 +44,7 @@ static __always_inline struct ps_count wire_count(const struct __sk_buff *skb,
 
 	/* A guest's or a raw socket's packet comes with no segment count. */
 	packets = skb->gso_segs ?: (length - headers + size - 1) / size;
-	return (struct ps_count){
-		packets, length - headers + packets * (headers - link_padding)
-	};
+	return (struct ps_count){ packets, length - headers + packets * (headers - link_padding) };
 }
 
 static __always_inline __u16 outer_vlan(const struct __sk_buff *skb)
@@ -56,8 +53,7 @@ static __always_inline __u16 outer_vlan(const struct __sk_buff *skb)
 }
 
 /* Returns the EtherType behind any tags that are still in the frame. */
-static __always_inline __be16 parse_vlans(struct __sk_buff *skb,
-					  struct packet *p)
+static __always_inline __be16 parse_vlans(struct __sk_buff *skb, struct packet *p)
 {
 	__be16 type = skb->protocol, tag[2];
 
@@ -67,8 +63,7 @@ static __always_inline __be16 parse_vlans(struct __sk_buff *skb,
 
 	p->key.tuple.vlan = outer_vlan(skb);
 	for (int i = 0; i < MAX_VLAN_TAGS; i++) {
-		if (type != bpf_htons(ETH_P_8021Q) &&
-		    type != bpf_htons(ETH_P_8021AD))
+		if (type != bpf_htons(ETH_P_8021Q) && type != bpf_htons(ETH_P_8021AD))
 			break;
 		if (bpf_skb_load_bytes(skb, p->headers, tag, sizeof(tag)))
 			break;
@@ -121,17 +116,15 @@ static __always_inline bool parse_ipv6(struct __sk_buff *skb, struct packet *p,
 	__builtin_memcpy(t->v6.local, dir == PS_TX ? &ip.saddr : &ip.daddr, 16);
 	__builtin_memcpy(t->v6.peer, dir == PS_TX ? &ip.daddr : &ip.saddr, 16);
 	p->headers += sizeof(ip);
-	p->payload = ip.payload_len ? p->headers + bpf_ntohs(ip.payload_len) :
-				      skb->len;
+	p->payload = ip.payload_len ? p->headers + bpf_ntohs(ip.payload_len) : skb->len;
 
 	for (int i = 0; i < MAX_IP6_EXTENSIONS; i++) {
 		__u8 kind = t->protocol;
 
-		if (kind != IPPROTO_HOPOPTS && kind != IPPROTO_ROUTING &&
-		    kind != IPPROTO_DSTOPTS && kind != IPPROTO_FRAGMENT)
+		if (kind != IPPROTO_HOPOPTS && kind != IPPROTO_ROUTING && kind != IPPROTO_DSTOPTS &&
+		    kind != IPPROTO_FRAGMENT)
 			break;
-		if (bpf_skb_load_bytes(skb, p->headers, &extension,
-				       sizeof(extension)))
+		if (bpf_skb_load_bytes(skb, p->headers, &extension, sizeof(extension)))
 			return false;
 		t->protocol = extension.next;
 		p->headers += (extension.length + 1) * 8;
@@ -143,8 +136,7 @@ static __always_inline bool parse_ipv6(struct __sk_buff *skb, struct packet *p,
 }
 
 /* Fills in a zeroed @p, as far as the packet makes sense. */
-static __always_inline void parse_packet(struct __sk_buff *skb,
-					 struct packet *p,
+static __always_inline void parse_packet(struct __sk_buff *skb, struct packet *p,
 					 enum ps_direction dir)
 {
 	struct ps_tuple *t = &p->key.tuple;
@@ -176,8 +168,7 @@ static __always_inline void parse_packet(struct __sk_buff *skb,
 		p->ack = tcp.ack;
 	} else if (t->protocol == IPPROTO_UDP) {
 		/* Its ports lie where TCP's do. */
-		if (bpf_skb_load_bytes(skb, p->headers, &tcp,
-				       sizeof(struct udphdr)))
+		if (bpf_skb_load_bytes(skb, p->headers, &tcp, sizeof(struct udphdr)))
 			return;
 		p->headers += sizeof(struct udphdr);
 	} else {

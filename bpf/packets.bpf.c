@@ -28,8 +28,8 @@ struct {
 	__type(value, struct ps_lane);
 } lanes SEC(".maps");
 
-static __always_inline void count_cell(struct ps_totals *lane, __u32 cell,
-				       enum ps_direction dir, struct ps_count n)
+static __always_inline void count_cell(struct ps_totals *lane, __u32 cell, enum ps_direction dir,
+				       struct ps_count n)
 {
 	struct ps_count *count = &lane->cells[cell & (PS_CELLS - 1)][dir];
 
@@ -37,8 +37,8 @@ static __always_inline void count_cell(struct ps_totals *lane, __u32 cell,
 	count->bytes += n.bytes;
 }
 
-static __always_inline struct ps_totals *
-count_flow(struct ps_flow *flow, enum ps_direction dir, struct ps_count n)
+static __always_inline struct ps_totals *count_flow(struct ps_flow *flow, enum ps_direction dir,
+						    struct ps_count n)
 {
 	struct ps_totals *lane = array_at(&totals, flow->lane);
 
@@ -58,10 +58,8 @@ static __always_inline void flow_unsettle(struct ps_flow *flow)
 }
 
 /* Returns whether there is nothing more to learn from this flow's packets. */
-static __always_inline bool flow_learn(struct __sk_buff *skb,
-				       const struct packet *p,
-				       struct ps_flow *flow,
-				       enum ps_direction dir)
+static __always_inline bool flow_learn(struct __sk_buff *skb, const struct packet *p,
+				       struct ps_flow *flow, enum ps_direction dir)
 {
 	int opening;
 
@@ -69,8 +67,7 @@ static __always_inline bool flow_learn(struct __sk_buff *skb,
 		return true;
 
 	if (p->syn) {
-		flow->client = (dir == PS_TX) != p->ack ? PS_CLIENT_LOCAL :
-							  PS_CLIENT_PEER;
+		flow->client = (dir == PS_TX) != p->ack ? PS_CLIENT_LOCAL : PS_CLIENT_PEER;
 		flow->opening = PS_OPENING_NONE;
 		flow->flagged = false;
 		flow->syns++;
@@ -87,8 +84,7 @@ static __always_inline bool flow_learn(struct __sk_buff *skb,
 	return opening != PS_OPENING_UNDECIDED;
 }
 
-static __always_inline void count_slowly(struct __sk_buff *skb,
-					 enum ps_direction dir)
+static __always_inline void count_slowly(struct __sk_buff *skb, enum ps_direction dir)
 {
 	struct ps_state *shared = array_at(&state, 0);
 	struct packet p = { 0 };
@@ -112,8 +108,7 @@ static __always_inline void count_slowly(struct __sk_buff *skb,
 	else
 		flow_set_hint(&p.key, slot);
 
-	settled = (flow->stamp[dir] == generation && !p.syn) ||
-		  flow_learn(skb, &p, flow, dir);
+	settled = (flow->stamp[dir] == generation && !p.syn) || flow_learn(skb, &p, flow, dir);
 	if (flow->judged != generation && flow_judge(generation, slot))
 		return;
 
@@ -146,11 +141,9 @@ static __always_inline bool same_ipv6(const __be32 *a, const __be32 *b)
  * The fast path, for a constant @family, given what the network header says.
  * Returns false, having counted nothing, if the packet needs the slow path.
  */
-static __always_inline bool count_known(struct __sk_buff *skb,
-					enum ps_direction dir, __u8 family,
-					__u8 protocol, const __be32 *source,
-					const __be32 *dest, __u32 headers,
-					const struct tcphdr *tcp)
+static __always_inline bool count_known(struct __sk_buff *skb, enum ps_direction dir, __u8 family,
+					__u8 protocol, const __be32 *source, const __be32 *dest,
+					__u32 headers, const struct tcphdr *tcp)
 {
 	const __be32 *local = dir == PS_TX ? source : dest;
 	const __be32 *peer = dir == PS_TX ? dest : source;
@@ -162,8 +155,7 @@ static __always_inline bool count_known(struct __sk_buff *skb,
 	__u32 ifindex, *hint;
 
 	if (protocol == IPPROTO_TCP) {
-		if ((void *)(tcp + 1) > end ||
-		    (((__u8 *)tcp)[TCP_FLAGS_BYTE] & TCP_SYN))
+		if ((void *)(tcp + 1) > end || (((__u8 *)tcp)[TCP_FLAGS_BYTE] & TCP_SYN))
 			return false;
 		headers += tcp->doff * 4;
 	} else if (protocol == IPPROTO_UDP) {
@@ -176,8 +168,7 @@ static __always_inline bool count_known(struct __sk_buff *skb,
 	ifindex = skb->ifindex;
 
 	hint = flow_hint(ifindex, family == 6 ? fold_ipv6(local) : *local,
-			 family == 6 ? fold_ipv6(peer) : *peer, local_port,
-			 peer_port);
+			 family == 6 ? fold_ipv6(peer) : *peer, local_port, peer_port);
 	if (!hint)
 		return false;
 	flow = array_at(&flows, *hint);
@@ -187,12 +178,10 @@ static __always_inline bool count_known(struct __sk_buff *skb,
 
 	t = &flow->key.tuple;
 	if (t->local_port != local_port || t->peer_port != peer_port ||
-	    flow->key.ifindex != ifindex || t->family != family ||
-	    t->protocol != protocol || t->vlan != outer_vlan(skb) ||
-	    flow->stamp[dir] != shared->generation)
+	    flow->key.ifindex != ifindex || t->family != family || t->protocol != protocol ||
+	    t->vlan != outer_vlan(skb) || flow->stamp[dir] != shared->generation)
 		return false;
-	if (family == 6 ? !same_ipv6(t->v6.local, local) ||
-				  !same_ipv6(t->v6.peer, peer) :
+	if (family == 6 ? !same_ipv6(t->v6.local, local) || !same_ipv6(t->v6.peer, peer) :
 			  t->v4.local != *local || t->v4.peer != *peer)
 		return false;
 
@@ -200,8 +189,7 @@ static __always_inline bool count_known(struct __sk_buff *skb,
 	return true;
 }
 
-static __always_inline bool count_quickly(struct __sk_buff *skb,
-					  enum ps_direction dir)
+static __always_inline bool count_quickly(struct __sk_buff *skb, enum ps_direction dir)
 {
 	void *data = (void *)(long)skb->data;
 	void *end = (void *)(long)skb->data_end;
@@ -214,17 +202,14 @@ static __always_inline bool count_quickly(struct __sk_buff *skb,
 	type = link_header == ETH_HLEN ? ((__be16 *)ip)[-1] : skb->protocol;
 
 	if (type == bpf_htons(ETH_P_IP))
-		return ip->ihl == 5 &&
-		       !(ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET)) &&
-		       count_known(skb, dir, 4, ip->protocol, &ip->saddr,
-				   &ip->daddr, link_header + sizeof(*ip),
-				   (void *)(ip + 1));
+		return ip->ihl == 5 && !(ip->frag_off & bpf_htons(IP_FRAGMENT_OFFSET)) &&
+		       count_known(skb, dir, 4, ip->protocol, &ip->saddr, &ip->daddr,
+				   link_header + sizeof(*ip), (void *)(ip + 1));
 
-	return type == bpf_htons(ETH_P_IPV6) &&
-	       (void *)(ip6 + 1) + sizeof(struct udphdr) <= end &&
+	return type == bpf_htons(ETH_P_IPV6) && (void *)(ip6 + 1) + sizeof(struct udphdr) <= end &&
 	       count_known(skb, dir, 6, ip6->nexthdr, ip6->saddr.in6_u.u6_addr32,
-			   ip6->daddr.in6_u.u6_addr32,
-			   link_header + sizeof(*ip6), (void *)(ip6 + 1));
+			   ip6->daddr.in6_u.u6_addr32, link_header + sizeof(*ip6),
+			   (void *)(ip6 + 1));
 }
 
 /* Out of line, so that the fast path does not pay for their stack. */

@@ -22,24 +22,23 @@ struct {
 	__type(value, struct ps_stream);
 } openings SEC(".maps");
 
-static __always_inline int stream_gather(struct __sk_buff *skb,
-					 const struct packet *p,
+static __always_inline int stream_gather(struct __sk_buff *skb, const struct packet *p,
 					 struct ps_stream *s)
 {
 	/* With TCP Fast Open, a SYN has data after its own number. */
 	__u64 offset = (__u32)(p->seq + p->syn - s->first_seq);
-	__u64 length = p->payload;
+	__u64 length = p->payload, last;
 
 	if (offset >= PS_OPENING_BYTES)
-		return (__s32)offset > OPENING_MISSED ? PS_OPENING_NONE :
-							PS_OPENING_UNDECIDED;
+		return (__s32)offset > OPENING_MISSED ? PS_OPENING_NONE : PS_OPENING_UNDECIDED;
 	if (length > PS_OPENING_BYTES - offset)
 		length = PS_OPENING_BYTES - offset;
 
-	/* Keeps the compiler from dropping bounds that the verifier needs. */
-	asm volatile("" : "+r"(length));
-	if (length < 1 || length > PS_OPENING_BYTES ||
-	    bpf_skb_load_bytes(skb, p->headers, s->head.bytes + offset, length))
+	/* Older verifiers learn that a length is not 0 only from a sum. */
+	last = length - 1;
+	asm volatile("" : "+r"(last));
+	if (last >= PS_OPENING_BYTES ||
+	    bpf_skb_load_bytes(skb, p->headers, s->head.bytes + offset, last + 1))
 		return PS_OPENING_UNDECIDED;
 
 	ps_stream_mark(s, offset, length);
@@ -47,8 +46,7 @@ static __always_inline int stream_gather(struct __sk_buff *skb,
 }
 
 /* Returns an enum ps_opening, or PS_OPENING_UNDECIDED. */
-static __always_inline int stream_follow(struct __sk_buff *skb,
-					 const struct packet *p,
+static __always_inline int stream_follow(struct __sk_buff *skb, const struct packet *p,
 					 enum ps_direction dir)
 {
 	struct ps_tuple tuple = p->key.tuple;
@@ -59,8 +57,7 @@ static __always_inline int stream_follow(struct __sk_buff *skb,
 	s = bpf_map_lookup_elem(&openings, &tuple);
 
 	if (p->syn && !p->ack && (!s || s->first_seq != p->seq + 1)) {
-		struct ps_stream fresh = { .first_seq = p->seq + 1,
-					   .direction = dir };
+		struct ps_stream fresh = { .first_seq = p->seq + 1, .direction = dir };
 
 		bpf_map_update_elem(&openings, &tuple, &fresh, BPF_ANY);
 		s = bpf_map_lookup_elem(&openings, &tuple);
@@ -73,8 +70,7 @@ static __always_inline int stream_follow(struct __sk_buff *skb,
 		return PS_OPENING_UNDECIDED;
 
 	/* In each library the server waits for the whole opening. */
-	opening = dir == s->direction ? stream_gather(skb, p, s) :
-					PS_OPENING_NONE;
+	opening = dir == s->direction ? stream_gather(skb, p, s) : PS_OPENING_NONE;
 	if (opening == PS_OPENING_NONE)
 		bpf_map_delete_elem(&openings, &tuple);
 	else if (opening != PS_OPENING_UNDECIDED)

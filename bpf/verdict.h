@@ -55,8 +55,7 @@ __noinline int find_service(__u32 generation, __u32 protocol, __u32 port)
 	return c ? ps_find_service(&c->tables, protocol, port) : -1;
 }
 
-__noinline int judge(__u32 generation, __u32 served, __u32 peer, int service,
-		     __u32 opening)
+__noinline int judge(__u32 generation, __u32 served, __u32 peer, int service, __u32 opening)
 {
 	const struct ps_config *c = config_of(generation);
 	union {
@@ -65,23 +64,19 @@ __noinline int judge(__u32 generation, __u32 served, __u32 peer, int service,
 	} result = { 0 };
 
 	if (c)
-		result.verdict = ps_judge_flow(&c->tables, served, peer,
-					       service, opening);
+		result.verdict = ps_judge_flow(&c->tables, served, peer, service, opening);
 	return result.word;
 }
 
 /* Multicast and broadcast go out of every port, and belong to no plane. */
-static __always_inline bool unicast_peer(const struct ps_tuple *t,
-					 union ps_addr *peer)
+static __always_inline bool unicast_peer(const struct ps_tuple *t, union ps_addr *peer)
 {
 	if (t->family == 6) {
 		__builtin_memcpy(peer, t->v6.peer, sizeof(*peer));
 		return peer->bytes[0] != 0xff &&
-		       (t->v6.local[0] & bpf_htonl(0xff000000)) !=
-			       bpf_htonl(0xff000000);
+		       (t->v6.local[0] & bpf_htonl(0xff000000)) != bpf_htonl(0xff000000);
 	}
-	*peer = (union ps_addr){ .words = { 0, 0, bpf_htonl(0xffff),
-					    t->v4.peer } };
+	*peer = (union ps_addr){ .words = { 0, 0, bpf_htonl(0xffff), t->v4.peer } };
 	return t->family == 4 && bpf_ntohl(t->v4.peer) < 0xe0000000 &&
 	       bpf_ntohl(t->v4.local) < 0xe0000000;
 }
@@ -100,14 +95,12 @@ static __always_inline __u16 server_port(const struct ps_flow *flow)
 static __always_inline int flow_service(__u32 generation, struct ps_flow *flow)
 {
 	const struct ps_tuple *t = &flow->key.tuple;
-	__u32 protocol = t->protocol == IPPROTO_TCP ? PS_SERVICE_TCP :
-						      PS_SERVICE_UDP;
+	__u32 protocol = t->protocol == IPPROTO_TCP ? PS_SERVICE_TCP : PS_SERVICE_UDP;
 	__u16 port = server_port(flow);
 	int row = find_service(generation, protocol, port);
 
 	/* But NFS and Lustre clients take reserved ports, below the server's. */
-	if (row < 0 && flow->client == PS_CLIENT_UNKNOWN && port >= 512 &&
-	    port < 1024) {
+	if (row < 0 && flow->client == PS_CLIENT_UNKNOWN && port >= 512 && port < 1024) {
 		port ^= bpf_ntohs(t->local_port ^ t->peer_port);
 		row = find_service(generation, protocol, port);
 	}
@@ -118,8 +111,7 @@ static __always_inline int flow_service(__u32 generation, struct ps_flow *flow)
 static __always_inline bool is_roce(const struct ps_tuple *t)
 {
 	return t->protocol == IPPROTO_UDP &&
-	       (t->local_port == bpf_htons(ROCE_PORT) ||
-		t->peer_port == bpf_htons(ROCE_PORT));
+	       (t->local_port == bpf_htons(ROCE_PORT) || t->peer_port == bpf_htons(ROCE_PORT));
 }
 
 /* Returns 0, or -1 if the flow's netdev is not a port. */
@@ -140,20 +132,17 @@ __noinline int flow_judge(__u32 generation, __u32 slot)
 	port &= PS_MAX_PORTS - 1;
 	served = find_served(generation, port, flow->key.tuple.vlan);
 
-	if ((c->tables.ports[port].flags & PS_PORT_SOFT_RDMA) &&
-	    is_roce(&flow->key.tuple)) {
+	if ((c->tables.ports[port].flags & PS_PORT_SOFT_RDMA) && is_roce(&flow->key.tuple)) {
 		/* Its queue pair is what gets a verdict, as on hardware. */
 		v.actual = ps_rdma_plane(&c->tables, served);
 		tx = PS_CELL_RDMA;
 		rx = PS_CELL_RDMA;
 	} else {
 		if (unicast_peer(&flow->key.tuple, &peer)) {
-			planes = find_peer(generation, peer.halves[0],
-					   peer.halves[1]);
+			planes = find_peer(generation, peer.halves[0], peer.halves[1]);
 			service = flow_service(generation, flow);
 		}
-		word = judge(generation, served, planes, service,
-			     flow->opening);
+		word = judge(generation, served, planes, service, flow->opening);
 		__builtin_memcpy(&v, &word, sizeof(v));
 		if (v.code)
 			tx = PS_CELL_MISROUTED;

@@ -14,7 +14,7 @@
 #define NAME_WIDTH 15
 #define COUNT_WIDTH 15
 
-#define QP_HEADING                                                          \
+#define QP_HEADING                                                         \
 	"device          port qpn      type   state plane           owner" \
 	"           pid      peer                       tclass verdict\n"
 
@@ -80,20 +80,18 @@ static void put_planes(struct seq_file *s, const struct ps_tables *t, u16 set)
 		const char *name = t->planes[i].name;
 
 		if (set & PS_PLANE_BIT(i)) {
-			seq_printf(s, "%s%*pE", separator, (int)strlen(name),
-				   name);
+			seq_printf(s, "%s%*pE", separator, (int)strlen(name), name);
 			separator = ",";
 		}
 	}
 	seq_puts(s, set ? "\n" : " -\n");
 }
 
-static void put_qp(struct seq_file *s, const struct ps_tables *t,
-		   const struct ps_qp *qp)
+static void put_qp(struct seq_file *s, const struct ps_tables *t, const struct ps_qp *qp)
 {
 	put_name(s, qp->device);
-	seq_printf(s, "%-4u %-8u %-6s %-5s ", qp->port, qp->qpn,
-		   ps_qp_type_name(qp->type), ps_qp_state_name(qp->state));
+	seq_printf(s, "%-4u %-8u %-6s %-5s ", qp->port, qp->qpn, ps_qp_type_name(qp->type),
+		   ps_qp_state_name(qp->state));
 	put_name(s, t->planes[qp->verdict.actual].name);
 	put_name(s, qp->comm);
 	if (qp->flags & PS_QP_KERNEL)
@@ -119,9 +117,13 @@ static void put_qp(struct seq_file *s, const struct ps_tables *t,
 static void put_source(struct seq_file *s, const struct ps_report *report)
 {
 	if (!report->tables.nr_planes)
-		seq_puts(s, "# No plane map is loaded, so nothing is judged. Run planestat map load, or the agent.\n");
+		seq_puts(
+			s,
+			"# No plane map is loaded, so nothing is judged. Run planestat map load, or the agent.\n");
 	else if (!report->from_agent)
-		seq_puts(s, "# No agent: IP bytes are the netdevs' own, and only queue pairs are judged.\n");
+		seq_puts(
+			s,
+			"# No agent: IP bytes are the netdevs' own, and only queue pairs are judged.\n");
 }
 
 static int show_planes(struct seq_file *s, const struct ps_report *report)
@@ -190,7 +192,8 @@ static int show_misrouted(struct seq_file *s, const struct ps_report *report)
 	if (!offenders)
 		return -ENOMEM;
 
-	seq_puts(s, "netdev          device          port misrouted_flows misrouted_bytes planes\n");
+	seq_puts(s,
+		 "netdev          device          port misrouted_flows misrouted_bytes planes\n");
 	for (i = 0; i < t->nr_ports; i++) {
 		put_port(s, &t->ports[i]);
 		put_count(s, report->ports[i].misrouted.flows);
@@ -210,9 +213,10 @@ static int show_misrouted(struct seq_file *s, const struct ps_report *report)
 	spin_lock(&ps_lock);
 	health = ps_health;
 	spin_unlock(&ps_lock);
-	seq_printf(s, "\n# Not seen: %llu queue pairs with no room, %llu calls missed by the probes, %llu events lost\n",
-		   health.untracked_qps, ps_probes_missed(),
-		   health.lost_events);
+	seq_printf(
+		s,
+		"\n# Not seen: %llu queue pairs with no room, %llu calls missed by the probes, %llu events lost\n",
+		health.untracked_qps, ps_probes_missed(), health.lost_events);
 	return 0;
 }
 
@@ -249,8 +253,8 @@ void ps_debugfs_init(void)
 
 	directory = debugfs_create_dir("planestat", NULL);
 	for (i = 0; i < ARRAY_SIZE(tables); i++)
-		debugfs_create_file(tables[i].name, 0400, directory,
-				    (void *)&tables[i], &table_fops);
+		debugfs_create_file(tables[i].name, 0400, directory, (void *)&tables[i],
+				    &table_fops);
 }
 
 void ps_debugfs_exit(void)

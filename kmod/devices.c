@@ -46,8 +46,7 @@ static int device_added(struct ib_device *ibdev)
 {
 	struct ps_device *device;
 
-	device = kzalloc(struct_size(device, ports, ibdev->phys_port_cnt + 1),
-			 GFP_KERNEL);
+	device = kzalloc(struct_size(device, ports, ibdev->phys_port_cnt + 1), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
 	device->ibdev = ibdev;

@@ -86,8 +86,7 @@ int ps_events_subscribe(u32 portid)
 }
 
 /* Any user may bind a closed socket's port id, and must inherit nothing. */
-static int socket_event(struct notifier_block *block, unsigned long event,
-			void *data)
+static int socket_event(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *closed = data;
 

@@ -12,12 +12,10 @@ static struct genl_family family;
 #define SMALL_ATTRIBUTES 128
 
 /* Starts a message with one array, which is all that a message can fail on. */
-static struct sk_buff *message_new(u32 portid, u32 seq, u8 command,
-				   int attribute, const void *array,
-				   size_t size)
+static struct sk_buff *message_new(u32 portid, u32 seq, u8 command, int attribute,
+				   const void *array, size_t size)
 {
-	struct sk_buff *skb =
-		genlmsg_new(nla_total_size(size) + SMALL_ATTRIBUTES, GFP_KERNEL);
+	struct sk_buff *skb = genlmsg_new(nla_total_size(size) + SMALL_ATTRIBUTES, GFP_KERNEL);
 
 	if (skb && (!genlmsg_put(skb, portid, seq, &family, 0, command) ||
 		    nla_put(skb, attribute, size, array))) {
@@ -35,8 +33,7 @@ static int message_send(struct sk_buff *skb, u32 portid)
 
 int ps_netlink_send_events(u32 portid, const struct ps_qp *qps, unsigned int n)
 {
-	struct sk_buff *skb = message_new(0, 0, PS_CMD_EVENTS, PS_ATTR_QPS, qps,
-					  n * sizeof(*qps));
+	struct sk_buff *skb = message_new(0, 0, PS_CMD_EVENTS, PS_ATTR_QPS, qps, n * sizeof(*qps));
 
 	return skb ? message_send(skb, portid) : -ENOMEM;
 }
@@ -63,10 +60,10 @@ static int get_qps(struct genl_info *info)
 	qps = kvmalloc_array(PS_QPS_PER_MESSAGE, sizeof(*qps), GFP_KERNEL);
 	if (!qps)
 		return -ENOMEM;
-	n = ps_qps_read(&cursor, nla_get_flag(info->attrs[PS_ATTR_MISROUTED]),
-			qps, PS_QPS_PER_MESSAGE);
-	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_QPS,
-			  PS_ATTR_QPS, qps, n * sizeof(*qps));
+	n = ps_qps_read(&cursor, nla_get_flag(info->attrs[PS_ATTR_MISROUTED]), qps,
+			PS_QPS_PER_MESSAGE);
+	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_QPS, PS_ATTR_QPS, qps,
+			  n * sizeof(*qps));
 	kvfree(qps);
 
 	if (!skb || (cursor && nla_put_u32(skb, PS_ATTR_CURSOR, cursor))) {
@@ -92,8 +89,8 @@ static int get_counts(struct genl_info *info)
 	spin_unlock(&ps_lock);
 	health.missed_calls = ps_probes_missed();
 
-	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_COUNTS,
-			  PS_ATTR_PORT_COUNTS, counts, n * sizeof(*counts));
+	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_COUNTS, PS_ATTR_PORT_COUNTS,
+			  counts, n * sizeof(*counts));
 	kvfree(counts);
 
 	if (!skb || nla_put(skb, PS_ATTR_HEALTH, sizeof(health), &health)) {
@@ -153,12 +150,14 @@ static const struct nla_policy policy[PS_ATTRS] = {
 	[PS_ATTR_TRAFFIC] = { .type = NLA_BINARY },
 };
 
-#define ADMIN_OP(command) { .cmd = command, .doit = handle, .flags = GENL_ADMIN_PERM }
+#define ADMIN_OP(command)                                                \
+	{                                                                \
+		.cmd = command, .doit = handle, .flags = GENL_ADMIN_PERM \
+	}
 
 static const struct genl_ops ops[] = {
-	ADMIN_OP(PS_CMD_SET_TABLES), ADMIN_OP(PS_CMD_GET_QPS),
-	ADMIN_OP(PS_CMD_GET_COUNTS), ADMIN_OP(PS_CMD_SET_TRAFFIC),
-	ADMIN_OP(PS_CMD_SUBSCRIBE),
+	ADMIN_OP(PS_CMD_SET_TABLES),  ADMIN_OP(PS_CMD_GET_QPS),	  ADMIN_OP(PS_CMD_GET_COUNTS),
+	ADMIN_OP(PS_CMD_SET_TRAFFIC), ADMIN_OP(PS_CMD_SUBSCRIBE),
 };
 
 static struct genl_family family __ro_after_init = {

@@ -64,14 +64,12 @@ struct ps_offender {
 
 extern struct ps_health ps_health;
 
-void ps_qp_modified(const struct ib_qp *ibqp, const struct ps_qp *change,
-		    bool new_state);
+void ps_qp_modified(const struct ib_qp *ibqp, const struct ps_qp *change, bool new_state);
 void ps_qp_destroyed(const struct ib_qp *ibqp);
 void ps_qps_judge(void);
 void ps_qps_rename(const struct ps_device *device);
 void ps_qps_forget(const struct ps_device *device);
-unsigned int ps_qps_read(u32 *cursor, bool misrouted, struct ps_qp *qps,
-			 unsigned int room);
+unsigned int ps_qps_read(u32 *cursor, bool misrouted, struct ps_qp *qps, unsigned int room);
 unsigned int ps_offenders_read(struct ps_offender *offenders);
 
 /* probes.c */

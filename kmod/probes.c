@@ -38,9 +38,7 @@ static void read_owner(struct ps_qp *out, const struct ib_qp *qp)
 	}
 	/* rdma_cm creates the queue pair, but its client made the domain. */
 	out->flags |= PS_QP_KERNEL;
-	strscpy(out->comm,
-		qp->pd && qp->pd->res.kern_name ? qp->pd->res.kern_name :
-						  "kernel",
+	strscpy(out->comm, qp->pd && qp->pd->res.kern_name ? qp->pd->res.kern_name : "kernel",
 		sizeof(out->comm));
 }
 
@@ -80,8 +78,7 @@ static void read_path(struct ps_qp *out, const struct modify_call *call)
 		read_source(out, call->qp->av_sgid_attr);
 }
 
-static int modify_enter(struct kretprobe_instance *instance,
-			struct pt_regs *regs)
+static int modify_enter(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct modify_call *call = (void *)instance->data;
 	const struct ib_qp *qp = (void *)regs_get_kernel_argument(regs, 0);
@@ -94,8 +91,7 @@ static int modify_enter(struct kretprobe_instance *instance,
 	return !(call->mask & (IB_QP_STATE | IB_QP_PORT | IB_QP_AV));
 }
 
-static int modify_return(struct kretprobe_instance *instance,
-			 struct pt_regs *regs)
+static int modify_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	const struct modify_call *call = (void *)instance->data;
 	const struct ib_qp *qp = call->qp;
@@ -111,8 +107,7 @@ static int modify_return(struct kretprobe_instance *instance,
 		change.state = call->attr->qp_state;
 	read_owner(&change, qp);
 	/* A raw-packet queue pair may be given an address, but has no peer. */
-	if ((call->mask & IB_QP_AV) && qp->qp_type != IB_QPT_RAW_PACKET &&
-	    qp->qp_type != IB_QPT_UD)
+	if ((call->mask & IB_QP_AV) && qp->qp_type != IB_QPT_RAW_PACKET && qp->qp_type != IB_QPT_UD)
 		read_path(&change, call);
 
 	ps_qp_modified(qp, &change, call->mask & IB_QP_STATE);
@@ -135,12 +130,10 @@ static struct kprobe destroy_probe = {
 	.pre_handler = destroy_enter,
 };
 
-#define MODIFY_PROBE(function)                                    \
-	{                                                         \
-		.kp.symbol_name = function,                       \
-		.entry_handler = modify_enter,                    \
-		.handler = modify_return,                         \
-		.data_size = sizeof(struct modify_call),          \
+#define MODIFY_PROBE(function)                                                     \
+	{                                                                          \
+		.kp.symbol_name = function, .entry_handler = modify_enter,         \
+		.handler = modify_return, .data_size = sizeof(struct modify_call), \
 	}
 
 static struct kretprobe user_probe = MODIFY_PROBE("ib_modify_qp_with_udata");
@@ -149,24 +142,21 @@ static struct kretprobe *modify_probes[] = { &user_probe, &kernel_probe };
 
 u64 ps_probes_missed(void)
 {
-	return destroy_probe.nmissed + user_probe.nmissed +
-	       user_probe.kp.nmissed + kernel_probe.nmissed +
-	       kernel_probe.kp.nmissed;
+	return destroy_probe.nmissed + user_probe.nmissed + user_probe.kp.nmissed +
+	       kernel_probe.nmissed + kernel_probe.kp.nmissed;
 }
 
 int ps_probes_init(void)
 {
 	int err;
 
-	user_probe.maxactive =
-		max_t(int, MIN_CONCURRENT_CALLS, 4 * num_possible_cpus());
+	user_probe.maxactive = max_t(int, MIN_CONCURRENT_CALLS, 4 * num_possible_cpus());
 	kernel_probe.maxactive = user_probe.maxactive;
 
 	/* First in and last out, so that no record misses its destroy. */
 	err = register_kprobe(&destroy_probe);
 	if (!err) {
-		err = register_kretprobes(modify_probes,
-					  ARRAY_SIZE(modify_probes));
+		err = register_kretprobes(modify_probes, ARRAY_SIZE(modify_probes));
 		if (err)
 			unregister_kprobe(&destroy_probe);
 	}

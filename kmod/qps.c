@@ -38,8 +38,7 @@ static struct record *record_find(const struct ib_qp *ibqp)
 	return NULL;
 }
 
-static struct record *record_new(const struct ib_qp *ibqp,
-				 struct ps_device *device,
+static struct record *record_new(const struct ib_qp *ibqp, struct ps_device *device,
 				 const struct ps_qp *first)
 {
 	struct record *r = NULL;
@@ -105,8 +104,7 @@ static void copy_path(struct ps_qp *qp, const struct ps_qp *from)
  * @change: its identity and owner, with a path if the call set one
  * @new_state: whether the call set @change->state
  */
-void ps_qp_modified(const struct ib_qp *ibqp, const struct ps_qp *change,
-		    bool new_state)
+void ps_qp_modified(const struct ib_qp *ibqp, const struct ps_qp *change, bool new_state)
 {
 	bool connects = change->flags & PS_QP_CONNECTED;
 	struct ps_device *device;
@@ -155,8 +153,7 @@ void ps_qp_destroyed(const struct ib_qp *ibqp)
 }
 
 /* Visits @device's records, or all if it is NULL. @visit may free them. */
-static void records_walk(const struct ps_device *device,
-			 void (*visit)(struct record *r))
+static void records_walk(const struct ps_device *device, void (*visit)(struct record *r))
 {
 	struct hlist_node *next;
 	unsigned int bucket;
@@ -208,8 +205,7 @@ void ps_qps_forget(const struct ps_device *device)
  *
  * Return: how many were copied.
  */
-unsigned int ps_qps_read(u32 *cursor, bool misrouted, struct ps_qp *qps,
-			 unsigned int room)
+unsigned int ps_qps_read(u32 *cursor, bool misrouted, struct ps_qp *qps, unsigned int room)
 {
 	u32 bucket = *cursor >> CURSOR_SHIFT;
 	u32 skip = *cursor & (BIT(CURSOR_SHIFT) - 1);
@@ -223,12 +219,10 @@ unsigned int ps_qps_read(u32 *cursor, bool misrouted, struct ps_qp *qps,
 			spin_lock(&ps_lock);
 			hlist_for_each_entry(r, &records[bucket], node) {
 				if (n == room) {
-					*cursor = bucket << CURSOR_SHIFT |
-						  passed;
+					*cursor = bucket << CURSOR_SHIFT | passed;
 					break;
 				}
-				if (passed++ >= skip &&
-				    (!misrouted || r->qp.verdict.code))
+				if (passed++ >= skip && (!misrouted || r->qp.verdict.code))
 					qps[n++] = r->qp;
 			}
 			spin_unlock(&ps_lock);

@@ -28,8 +28,7 @@ static bool tables_fit(const struct ps_tables *t)
 		if (!terminated(t->planes[i].name))
 			return false;
 	for (i = 0; i < t->nr_ports; i++)
-		if (!terminated(t->ports[i].netdev) ||
-		    !terminated(t->ports[i].device))
+		if (!terminated(t->ports[i].netdev) || !terminated(t->ports[i].device))
 			return false;
 	return true;
 }
@@ -95,8 +94,7 @@ static void netdev_present(const struct net_device *dev)
 	int i = ps_find_netdev(ps_tables, dev->ifindex);
 
 	if (i >= 0) {
-		strscpy_pad(ps_tables->ports[i].netdev, dev->name,
-			    PS_NETDEV_NAME);
+		strscpy_pad(ps_tables->ports[i].netdev, dev->name, PS_NETDEV_NAME);
 		return;
 	}
 	for (i = 0; i < ps_tables->nr_ports; i++) {
@@ -115,13 +113,11 @@ static void netdev_gone(const struct net_device *dev)
 		ps_tables->ports[i].ifindex = 0;
 }
 
-static int netdev_event(struct notifier_block *block, unsigned long event,
-			void *info)
+static int netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	const struct net_device *dev = netdev_notifier_info_to_dev(info);
 
-	if (event != NETDEV_REGISTER && event != NETDEV_CHANGENAME &&
-	    event != NETDEV_UNREGISTER)
+	if (event != NETDEV_REGISTER && event != NETDEV_CHANGENAME && event != NETDEV_UNREGISTER)
 		return NOTIFY_DONE;
 
 	spin_lock(&ps_lock);

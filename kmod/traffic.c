@@ -20,11 +20,9 @@ int ps_traffic_set(const void *data, size_t size)
 	int err = 0;
 
 	spin_lock(&ps_lock);
-	if (size == sizeof(*pushed) *
-			    (ps_tables->nr_ports + ps_tables->nr_planes)) {
+	if (size == sizeof(*pushed) * (ps_tables->nr_ports + ps_tables->nr_planes)) {
 		memcpy(pushed, data, size);
-		pushed_until =
-			get_jiffies_64() + msecs_to_jiffies(PS_TRAFFIC_LIFE_MS);
+		pushed_until = get_jiffies_64() + msecs_to_jiffies(PS_TRAFFIC_LIFE_MS);
 	} else {
 		err = -EINVAL;
 	}
@@ -73,8 +71,7 @@ static void count_alone(struct ps_report *report)
 
 	for (i = 0; i < t->nr_ports; i++) {
 		struct ps_traffic *port = &report->ports[i];
-		struct ps_traffic *plane =
-			&report->planes[ps_rdma_plane(t, ps_all_served(t, i))];
+		struct ps_traffic *plane = &report->planes[ps_rdma_plane(t, ps_all_served(t, i))];
 
 		port->ip = netdev_bytes(&t->ports[i]);
 		if (t->ports[i].device[0])
@@ -106,8 +103,7 @@ struct ps_report *ps_report_new(void)
 	report->from_agent = get_jiffies_64() < pushed_until;
 	if (report->from_agent) {
 		memcpy(report->ports, pushed, t->nr_ports * sizeof(*pushed));
-		memcpy(report->planes, pushed + t->nr_ports,
-		       t->nr_planes * sizeof(*pushed));
+		memcpy(report->planes, pushed + t->nr_ports, t->nr_planes * sizeof(*pushed));
 	}
 	spin_unlock(&ps_lock);
 

@@ -1,6 +1,106 @@
 # SPDX-License-Identifier: GPL-2.0-only
+# The tests, the lab, the linters and the benchmark. docs/testing.md is the guide.
+
+KERNELS ?= 6.1 6.12
+K ?= 6.12
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+KSELFTEST = $(shell tests/lab/mksystem && . tests/lab/common.sh && echo $$SYSTEM)/kselftest
+# Lockdown cannot be lifted, so its test comes last.
+GUEST_TESTS := $(filter-out lockdown.py,$(notdir $(sort $(wildcard tests/guest/*.py)))) lockdown.py
+UNIT_TESTS := $(patsubst %.c,build/asan/%,$(wildcard tests/unit/*.c))
+ASAN_OBJECTS := $(SOURCES:%.c=build/asan/%.o)
+AGAIN = $(MAKE) --no-print-directory -s -j$$(nproc)
+
+# Whatever needs the lab runs in a second make, which finds the packages installed.
+lab:
+	@packaging/install-deps packaging/build-packages tests/host-packages
+	@tests/lab/mksystem
+	@$(AGAIN) kselftests
+
+build/asan/%.o: %.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CC) $(PS_CPPFLAGS) $(WARNINGS) $(SANITIZE) $(HARNESS) -MD -MP -c -o $@ $<
+
+build/asan/planestat: $(ASAN_OBJECTS)
+	$(CC) $(SANITIZE) -o $@ $^ $(PS_LIBS)
+
+$(UNIT_TESTS:=.o): HARNESS = -isystem $(KSELFTEST)
+$(UNIT_TESTS): %: %.o $(filter-out %/main.o,$(ASAN_OBJECTS))
+	$(CC) $(SANITIZE) -o $@ $^ $(PS_LIBS)
+
+build/tests/tools/qpmake: build/tests/tools/qpmake.o
+	$(CC) $(CFLAGS) -o $@ $^ -libverbs -pthread
+
 build/tests/bench/pktcost: build/tests/bench/pktcost.o
 	$(CC) $(CFLAGS) -o $@ $^ -lbpf
 
-bench: build/planestat build/tests/bench/pktcost build/tests/bench/baseline.bpf.o
+# The layout of an installed kselftest tree, which the guests copy.
+kselftests: build/planestat build/asan/planestat build/tests/tools/qpmake \
+		build/tests/tools/cni.bpf.o
+	rm -rf build/kselftest
+	cp -r $(KSELFTEST) build/kselftest
+	cp -r tests/guest build/kselftest/planestat
+	cp $(filter build/tests/%,$^) build/kselftest/planestat
+	printf 'planestat:%s\n' $(GUEST_TESTS) >build/kselftest/kselftest-list.txt
+
+test: lab
+	@$(AGAIN) $(UNIT_TESTS)
+	@tests/lab/mkmodules build $(KERNELS)
+	@tests/lab/mkmodules dkms $(KERNELS)
+	@tests/run $(KERNELS)
+
+# make test-one T=leaks C=open_mpi K=6.1
+test-one: lab
+	@tests/lab/mkmodules build $(K)
+	@$(if $(filter module,$(T)),tests/lab/mkmodules dkms $(K))
+	@tests/lab/run $(K) planestat/$(T).py $(C)
+
+demo: lab
+	@tests/lab/mkmodules build $(K)
+	@tests/lab/run $(K) python3 -m lib.demo </dev/null
+
+shell: lab
+	@tests/lab/mkmodules build $(K)
+	tests/lab/run $(K) shell
+
+bench:
+	@packaging/install-deps packaging/build-packages tests/host-packages
+	@$(AGAIN) build/planestat build/tests/bench/pktcost build/tests/bench/baseline.bpf.o
 	tests/bench/packets.py
+
+C_FILES = $(shell find bpf include kmod tests user -name '*.[ch]')
+BPF_FILES = $(filter %.bpf.c,$(C_FILES))
+USER_FILES = $(filter-out kmod/% %.h $(BPF_FILES),$(C_FILES))
+SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(bash|busybox)| shellcheck shell)' .ci packaging tests)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint: lab
+	@packaging/install-deps tests/lint-packages
+	@$(AGAIN) -k lint-format lint-scripts lint-module lint-compile $(addprefix tidy/,$(USER_FILES) $(BPF_FILES))
+
+lint-format:
+	clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	shellcheck -x $(SHELL_FILES)
+	flake8 tests
+
+lint-module:
+	tests/lab/mkmodules check $(KERNELS)
+
+lint-compile:
+	for file in $(USER_FILES); do \
+		$(CC) $(PS_CPPFLAGS) -isystem $(KSELFTEST) $(WARNINGS) -Werror $(CFLAGS) -c -o /dev/null $$file || exit; \
+	done
+	$(CLANG) $(BPF_FLAGS) -Werror -fsyntax-only $(BPF_FILES)
+
+tidy/%.bpf.c:
+	clang-tidy --quiet $*.bpf.c -- $(BPF_FLAGS) 2>/dev/null
+
+tidy/%:
+	clang-tidy --quiet $* -- $(PS_CPPFLAGS) -isystem $(KSELFTEST) 2>/dev/null
+
+.PHONY: lab kselftests test test-one demo shell bench format lint lint-format lint-scripts \
+	lint-module lint-compile

@@ -7,7 +7,17 @@
 #include "lib/text.h"
 #include "sources/files.h"
 
-enum { OPT_JSON, OPT_MAP, OPT_ROOT, OPT_DISABLE, OPT_GROUP, OPT_CLEANUP, OPT_HELP, OPT_VERSION, OPTIONS };
+enum {
+	OPT_JSON,
+	OPT_MAP,
+	OPT_ROOT,
+	OPT_DISABLE,
+	OPT_GROUP,
+	OPT_CLEANUP,
+	OPT_HELP,
+	OPT_VERSION,
+	OPTIONS
+};
 
 #define TAKES(option) (1U << OPT_##option)
 #define READER (TAKES(JSON) | TAKES(MAP) | TAKES(ROOT))
@@ -18,8 +28,10 @@ static const struct {
 	[OPT_JSON] = { "json", NULL, "write JSON, for scripts" },
 	[OPT_MAP] = { "map", "FILE", "the plane map (default " MAP_DEFAULT_PATH ", or inferred)" },
 	[OPT_ROOT] = { "root", "DIR", "read DIR/sys and DIR/proc, and nothing of the live system" },
-	[OPT_DISABLE] = { "disable", "LIST", "agent: leave out any of module, packets, owners, verbs" },
-	[OPT_GROUP] = { "group", "NAME", "agent: let this group see every user's flows and processes" },
+	[OPT_DISABLE] = { "disable", "LIST",
+			  "agent: leave out any of module, packets, owners, verbs" },
+	[OPT_GROUP] = { "group", "NAME",
+			"agent: let this group see every user's flows and processes" },
 	[OPT_CLEANUP] = { "cleanup", NULL, "agent: remove the hooks that a crash left, and exit" },
 	[OPT_HELP] = { "help", NULL, "show this text" },
 	[OPT_VERSION] = { "version", NULL, "show the version" },
@@ -32,13 +44,16 @@ static const struct command {
 	unsigned int takes;
 	const char *help;
 } commands[] = {
-	{ "status", command_status, READER, "traffic and misroutes per plane and port (the default)" },
+	{ "status", command_status, READER,
+	  "traffic and misroutes per plane and port (the default)" },
 	{ "findings", command_findings, READER, "what is wrong now, with cause and fix" },
 	{ "flows", command_flows, READER, "IP flows of the last minute, with their owners" },
 	{ "qps", command_qps, READER, "RDMA queue pairs, with their owners and peers" },
 	{ "doctor", command_doctor, READER, "what can be seen on this node, and why not the rest" },
-	{ "map check", command_map_check, READER, "validate the plane map, and show each port's planes" },
-	{ "map load", command_map_load, TAKES(JSON) | TAKES(MAP), "give the map to the module, with no agent" },
+	{ "map check", command_map_check, READER,
+	  "validate the plane map, and show each port's planes" },
+	{ "map load", command_map_load, TAKES(JSON) | TAKES(MAP),
+	  "give the map to the module, with no agent" },
 	{ "agent", command_agent, TAKES(MAP) | TAKES(DISABLE) | TAKES(GROUP) | TAKES(CLEANUP),
 	  "watch the node, in the foreground; SIGHUP reloads the map" },
 };
@@ -62,8 +77,10 @@ static void print_help(void)
 static int unknown(struct error *error, const char *what, const struct suggestion *similar)
 {
 	if (similar->best)
-		return fail(error, -EINVAL, "unknown %s \"%s\"; did you mean \"%s\"?", what, similar->typed, similar->best);
-	return fail(error, -EINVAL, "unknown %s \"%s\"; see planestat --help", what, similar->typed);
+		return fail(error, -EINVAL, "unknown %s \"%s\"; did you mean \"%s\"?", what,
+			    similar->typed, similar->best);
+	return fail(error, -EINVAL, "unknown %s \"%s\"; see planestat --help", what,
+		    similar->typed);
 }
 
 static int parse_layers(char *list, unsigned int *disabled, struct error *error)
@@ -103,7 +120,9 @@ static int apply_option(int option, char *argument, struct options *options, str
 		return 0;
 	case OPT_ROOT:
 		files_set_root(argument);
-		return files_exist("/sys") ? 0 : fail(error, -ENOENT, "there is no %s/sys to read", argument);
+		return files_exist("/sys") ?
+			       0 :
+			       fail(error, -ENOENT, "there is no %s/sys to read", argument);
 	case OPT_DISABLE:
 		return parse_layers(argument, &options->collector.disabled, error);
 	case OPT_GROUP:
@@ -120,10 +139,14 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
 	int option, given = 0;
 
 	for (int i = 0; i < OPTIONS; i++)
-		longs[i] = (struct option){ option_table[i].name, option_table[i].argument ? required_argument : no_argument, NULL, i };
+		longs[i] =
+			(struct option){ option_table[i].name,
+					 option_table[i].argument ? required_argument : no_argument,
+					 NULL, i };
 
 	while ((option = getopt_long(argc, argv, ":h", longs, NULL)) != -1) {
-		struct suggestion similar = { .typed = argv[optind - 1] + strspn(argv[optind - 1], "-") };
+		struct suggestion similar = { .typed = argv[optind - 1] +
+						       strspn(argv[optind - 1], "-") };
 
 		if (option == ':')
 			return fail(error, -EINVAL, "%s needs a value", argv[optind - 1]);
@@ -185,7 +208,8 @@ int main(int argc, char **argv)
 	if (!command)
 		return log_failure(&error);
 	if (given & ~command->takes) {
-		log_line("%s does not take --%s", command->name, option_table[__builtin_ctz(given & ~command->takes)].name);
+		log_line("%s does not take --%s", command->name,
+			 option_table[__builtin_ctz(given & ~command->takes)].name);
 		return EXIT_UNKNOWN;
 	}
 	return command->run(&options);

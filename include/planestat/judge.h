@@ -78,22 +78,18 @@ static inline __u16 ps_all_served(const struct ps_tables *t, __u32 port)
 
 static inline bool ps_addr_is_ipv4(const union ps_addr *addr)
 {
-	return !addr->halves[0] && !addr->bytes[8] && !addr->bytes[9] &&
-	       addr->bytes[10] == 0xff && addr->bytes[11] == 0xff;
+	return !addr->halves[0] && !addr->bytes[8] && !addr->bytes[9] && addr->bytes[10] == 0xff &&
+	       addr->bytes[11] == 0xff;
 }
 
-static inline bool ps_subnet_has(const struct ps_subnet *subnet,
-				 const union ps_addr *addr)
+static inline bool ps_subnet_has(const struct ps_subnet *subnet, const union ps_addr *addr)
 {
-	return !(((addr->halves[0] & subnet->mask.halves[0]) ^
-		  subnet->prefix.halves[0]) |
-		 ((addr->halves[1] & subnet->mask.halves[1]) ^
-		  subnet->prefix.halves[1]));
+	return !(((addr->halves[0] & subnet->mask.halves[0]) ^ subnet->prefix.halves[0]) |
+		 ((addr->halves[1] & subnet->mask.halves[1]) ^ subnet->prefix.halves[1]));
 }
 
 /* The planes that own the longest prefix around @peer. */
-static inline __u16 ps_peer_planes(const struct ps_tables *t,
-				   const union ps_addr *peer)
+static inline __u16 ps_peer_planes(const struct ps_tables *t, const union ps_addr *peer)
 {
 	/* ::/0 covers ::ffff:0:0/96, but says nothing about IPv4. */
 	__u16 shortest = ps_addr_is_ipv4(peer) ? 96 : 0;
@@ -101,30 +97,25 @@ static inline __u16 ps_peer_planes(const struct ps_tables *t,
 
 	for (i = 0; i < PS_MAX_SUBNETS && i < t->nr_subnets; i++)
 		if (ps_subnet_has(&t->subnets[i], peer))
-			return t->subnets[i].length >= shortest ?
-				       t->subnets[i].planes :
-				       0;
+			return t->subnets[i].length >= shortest ? t->subnets[i].planes : 0;
 	return 0;
 }
 
 /* The row of a server's @port under PS_SERVICE_TCP or _UDP, or -1. */
-static inline int ps_find_service(const struct ps_tables *t, __u32 protocol,
-				  __u32 port)
+static inline int ps_find_service(const struct ps_tables *t, __u32 protocol, __u32 port)
 {
 	int i;
 
 	for (i = 0; i < PS_MAX_SERVICES && i < t->nr_services; i++) {
 		const struct ps_service *service = &t->services[i];
 
-		if (port >= service->first && port <= service->last &&
-		    (service->flags & protocol))
+		if (port >= service->first && port <= service->last && (service->flags & protocol))
 			return i;
 	}
 	return -1;
 }
 
-static inline void ps_misroute(struct ps_verdict *v, enum ps_code code,
-			       __u16 expected, __u16 peer)
+static inline void ps_misroute(struct ps_verdict *v, enum ps_code code, __u16 expected, __u16 peer)
 {
 	v->code = code;
 	v->expected = ps_first_plane(ps_prefer(expected, peer));
@@ -140,22 +131,19 @@ static inline void ps_misroute(struct ps_verdict *v, enum ps_code code,
  *
  * PS_WRONG_EGRESS applies only to the bytes that this node sends.
  */
-static inline struct ps_verdict ps_judge_flow(const struct ps_tables *t,
-					      __u16 served, __u16 peer, int row,
-					      bool collective)
+static inline struct ps_verdict ps_judge_flow(const struct ps_tables *t, __u16 served, __u16 peer,
+					      int row, bool collective)
 {
 	__u16 compute = t->by_role[PS_ROLE_COMPUTE] & t->hosted;
 	struct ps_verdict v = { .peer_plane = ps_first_plane(peer) };
 	struct ps_service service = { 0 };
 
 	if (collective && compute) {
-		v.actual = ps_ip_plane(
-			t, ps_prefer(ps_prefer(served, compute), peer));
+		v.actual = ps_ip_plane(t, ps_prefer(ps_prefer(served, compute), peer));
 		if (!(served & compute))
 			ps_misroute(&v, PS_GPU_LEAK_TCP, compute, peer);
 		else if (!(PS_PLANE_BIT(v.actual) & t->tcp_planes))
-			ps_misroute(&v, PS_GPU_TCP_FALLBACK, served & compute,
-				    peer);
+			ps_misroute(&v, PS_GPU_TCP_FALLBACK, served & compute, peer);
 		return v;
 	}
 
@@ -165,8 +153,7 @@ static inline struct ps_verdict ps_judge_flow(const struct ps_tables *t,
 		service.planes = 0;
 	service.planes &= t->hosted;
 
-	v.actual = ps_ip_plane(
-		t, ps_prefer(ps_prefer(served, peer), service.planes));
+	v.actual = ps_ip_plane(t, ps_prefer(ps_prefer(served, service.planes), peer));
 
 	if (service.planes && !(served & service.planes)) {
 		if (service.role == PS_ROLE_STORAGE) {
@@ -174,8 +161,7 @@ static inline struct ps_verdict ps_judge_flow(const struct ps_tables *t,
 			return v;
 		}
 		if (served && !(served & ~compute)) {
-			ps_misroute(&v, PS_MANAGEMENT_ON_COMPUTE,
-				    service.planes, peer);
+			ps_misroute(&v, PS_MANAGEMENT_ON_COMPUTE, service.planes, peer);
 			return v;
 		}
 	}
@@ -193,14 +179,12 @@ static inline struct ps_verdict ps_judge_flow(const struct ps_tables *t,
 #endif
 
 /* The row of an RDMA port, or -1. */
-static inline int ps_find_device(const struct ps_tables *t, const char *device,
-				 __u32 port)
+static inline int ps_find_device(const struct ps_tables *t, const char *device, __u32 port)
 {
 	int i;
 
 	for (i = 0; i < t->nr_ports; i++)
-		if (t->ports[i].rdma_port == port &&
-		    !strcmp(t->ports[i].device, device))
+		if (t->ports[i].rdma_port == port && !strcmp(t->ports[i].device, device))
 			return i;
 	return -1;
 }
@@ -209,9 +193,8 @@ static inline int ps_find_device(const struct ps_tables *t, const char *device,
 static inline bool ps_is_storage_client(const char *module)
 {
 	static const char *const clients[] = {
-		"nvme_rdma", "nvmet_rdma", "rpcrdma", "ko2iblnd", "beegfs",
-		"ib_iser",   "ib_isert",   "ib_srp",  "ib_srpt",  "cifs",
-		"ksmbd",     "rtrs_core",
+		"nvme_rdma", "nvmet_rdma", "rpcrdma", "ko2iblnd", "beegfs", "ib_iser",
+		"ib_isert",  "ib_srp",	   "ib_srpt", "cifs",	  "ksmbd",  "rtrs_core",
 	};
 	unsigned int i;
 
@@ -229,8 +212,7 @@ static inline bool ps_is_storage_client(const char *module)
  * @connected: it has one fixed peer
  * @module: the kernel module that owns it, or NULL if a process does
  */
-static inline struct ps_verdict ps_judge_qp(const struct ps_tables *t,
-					    __u16 served, __u16 peer,
+static inline struct ps_verdict ps_judge_qp(const struct ps_tables *t, __u16 served, __u16 peer,
 					    bool connected, const char *module)
 {
 	__u16 compute = t->by_role[PS_ROLE_COMPUTE] & t->hosted;
@@ -239,8 +221,7 @@ static inline struct ps_verdict ps_judge_qp(const struct ps_tables *t,
 	struct ps_verdict v = { .peer_plane = ps_first_plane(peer) };
 	__u16 likely = ps_prefer(served, peer);
 
-	v.actual = ps_rdma_plane(t, is_storage ? ps_prefer(likely, storage) :
-						 likely);
+	v.actual = ps_rdma_plane(t, is_storage ? ps_prefer(likely, storage) : likely);
 	if (!connected)
 		return v;
 
@@ -259,12 +240,9 @@ static inline struct ps_verdict ps_judge_qp(const struct ps_tables *t,
 static inline const char *ps_role_name(unsigned int role)
 {
 	static const char *const names[PS_ROLES] = {
-		[PS_ROLE_NONE] = "",
-		[PS_ROLE_OOB] = "oob",
-		[PS_ROLE_INBAND] = "inband",
-		[PS_ROLE_STORAGE] = "storage",
-		[PS_ROLE_COMPUTE] = "compute",
-		[PS_ROLE_EXTERNAL] = "external",
+		[PS_ROLE_NONE] = "",	       [PS_ROLE_OOB] = "oob",
+		[PS_ROLE_INBAND] = "inband",   [PS_ROLE_STORAGE] = "storage",
+		[PS_ROLE_COMPUTE] = "compute", [PS_ROLE_EXTERNAL] = "external",
 	};
 
 	return role < PS_ROLES ? names[role] : "";

@@ -27,8 +27,7 @@ struct ps_stream {
 	__u16 reserved;
 };
 
-static inline void ps_stream_mark(struct ps_stream *s, __u32 offset,
-				  __u32 length)
+static inline void ps_stream_mark(struct ps_stream *s, __u32 offset, __u32 length)
 {
 	s->seen |= ((1U << length) - 1) << offset;
 }
@@ -43,21 +42,18 @@ static inline int ps_stream_match(const struct ps_stream *s)
 {
 	const __u32 *word = s->head.words;
 
-	if (ps_stream_has(s, 8) && word[0] == 0x12345678 &&
-	    word[1] == 0xcafebabe)
+	if (ps_stream_has(s, 8) && word[0] == 0x12345678 && word[1] == 0xcafebabe)
 		return PS_OPENING_UCX;
 
 	/* Queue-pair set-up (4) and RAS (5) share the magic, and are healthy. */
-	if (ps_stream_has(s, 12) && word[0] == 0xfc4b9d6c &&
-	    word[1] == 0x564ab9f2)
+	if (ps_stream_has(s, 12) && word[0] == 0xfc4b9d6c && word[1] == 0x564ab9f2)
 		return word[2] == 3 ? PS_OPENING_NCCL : PS_OPENING_NONE;
 
 	if (!ps_stream_has(s, PS_OPENING_BYTES))
 		return PS_OPENING_UNDECIDED;
 
 	/* A process name, then "OPAL-TCP-BTL". */
-	if (word[2] == 0x4c41504f && word[3] == 0x5043542d &&
-	    word[4] == 0x4c54422d)
+	if (word[2] == 0x4c41504f && word[3] == 0x5043542d && word[4] == 0x4c54422d)
 		return PS_OPENING_OPEN_MPI;
 	return PS_OPENING_NONE;
 }

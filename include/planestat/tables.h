@@ -11,10 +11,10 @@
 
 #include <linux/types.h>
 
-#define PS_MAX_PLANES	16 /* one bit each in a plane set; a power of two */
-#define PS_MAX_PORTS	256
-#define PS_MAX_VLANS	128
-#define PS_MAX_SUBNETS	256
+#define PS_MAX_PLANES 16 /* one bit each in a plane set; a power of two */
+#define PS_MAX_PORTS 256
+#define PS_MAX_VLANS 128
+#define PS_MAX_SUBNETS 256
 #define PS_MAX_SERVICES 128
 
 #define PS_PLANE_NAME 32

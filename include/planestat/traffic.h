@@ -27,8 +27,7 @@ struct ps_traffic {
 /* A sum with an unknown part is unknown. */
 static inline void ps_add(__u64 *sum, __u64 part)
 {
-	*sum = *sum == PS_UNKNOWN || part == PS_UNKNOWN ? PS_UNKNOWN :
-							  *sum + part;
+	*sum = *sum == PS_UNKNOWN || part == PS_UNKNOWN ? PS_UNKNOWN : *sum + part;
 }
 
 static inline void ps_add_bytes(struct ps_bytes *sum, struct ps_bytes part)
@@ -37,8 +36,7 @@ static inline void ps_add_bytes(struct ps_bytes *sum, struct ps_bytes part)
 	ps_add(&sum->rx, part.rx);
 }
 
-static inline void ps_add_misrouted(struct ps_misrouted *sum,
-				    struct ps_misrouted part)
+static inline void ps_add_misrouted(struct ps_misrouted *sum, struct ps_misrouted part)
 {
 	ps_add(&sum->flows, part.flows);
 	ps_add(&sum->bytes, part.bytes);
@@ -47,16 +45,15 @@ static inline void ps_add_misrouted(struct ps_misrouted *sum,
 /* The plane credited with IP bytes that nothing has split. */
 static inline __u8 ps_home_plane(const struct ps_tables *t, __u32 port)
 {
-	return ps_ip_plane(t, ps_prefer(ps_all_served(t, port),
-					t->ports[port].planes));
+	return ps_ip_plane(t, ps_prefer(ps_all_served(t, port), t->ports[port].planes));
 }
 
 /*
  * Credits a netdev's own counters to its home plane. What its other planes
  * carried is in there too, so theirs becomes unknown.
  */
-static inline void ps_spread_ip(const struct ps_tables *t, __u32 port,
-				struct ps_bytes ip, struct ps_traffic *planes)
+static inline void ps_spread_ip(const struct ps_tables *t, __u32 port, struct ps_bytes ip,
+				struct ps_traffic *planes)
 {
 	__u16 served = ps_all_served(t, port);
 	__u8 home = ps_home_plane(t, port), plane;
@@ -68,8 +65,7 @@ static inline void ps_spread_ip(const struct ps_tables *t, __u32 port,
 }
 
 /* A plane with no port on this node, as oob, carried an unknown amount. */
-static inline void ps_blank_absent(const struct ps_tables *t,
-				   struct ps_traffic *planes)
+static inline void ps_blank_absent(const struct ps_tables *t, struct ps_traffic *planes)
 {
 	__u16 present = 0;
 	int i;

@@ -124,8 +124,7 @@ static inline int ps_qp_row(const struct ps_tables *t, const struct ps_qp *qp)
 }
 
 /* A port that the tables do not know gets no verdict, rather than a bad one. */
-static inline struct ps_verdict ps_qp_verdict(const struct ps_tables *t,
-					      const struct ps_qp *qp)
+static inline struct ps_verdict ps_qp_verdict(const struct ps_tables *t, const struct ps_qp *qp)
 {
 	int row = ps_qp_row(t, qp);
 
@@ -135,24 +134,21 @@ static inline struct ps_verdict ps_qp_verdict(const struct ps_tables *t,
 	return ps_judge_qp(
 		t, qp->flags & PS_QP_PATH ? ps_served(t, row, qp->vlan) : ps_all_served(t, row),
 		qp->flags & PS_QP_PEER_IP ? ps_peer_planes(t, &qp->peer) : 0,
-		qp->flags & PS_QP_CONNECTED,
-		qp->flags & PS_QP_KERNEL ? qp->comm : NULL);
+		qp->flags & PS_QP_CONNECTED, qp->flags & PS_QP_KERNEL ? qp->comm : NULL);
 }
 
 /* These numbers are rdma-core's ABI as well as the kernel's enums. */
 static inline const char *ps_qp_type_name(unsigned int type)
 {
-	static const char *const names[] = { "SMI", "GSI", "RC",  "UC",
-					     "UD",  "RAW", "RAW", "RAW",
-					     "RAW", "XRC", "XRC" };
+	static const char *const names[] = { "SMI", "GSI", "RC",  "UC",	 "UD", "RAW",
+					     "RAW", "RAW", "RAW", "XRC", "XRC" };
 
 	return type < sizeof(names) / sizeof(*names) ? names[type] : "DRIVER";
 }
 
 static inline const char *ps_qp_state_name(unsigned int state)
 {
-	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS",
-					     "SQD",   "SQE",  "ERR" };
+	static const char *const names[] = { "RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR" };
 
 	return state < sizeof(names) / sizeof(*names) ? names[state] : "?";
 }

@@ -47,7 +47,9 @@ static unsigned long long packets[PROGRAMS];
 /* Returns where the varying port goes. An ingress packet answers an egress one. */
 static unsigned char *build(unsigned char *frame, bool ipv6, bool reply)
 {
-	static const unsigned char ipv4_header[] = { 0x45, 0, 5, 0xdc, 0, 0, 0, 0, 64, IPPROTO_TCP };
+	static const unsigned char ipv4_header[] = {
+		0x45, 0, 5, 0xdc, 0, 0, 0, 0, 64, IPPROTO_TCP
+	};
 	static const unsigned char ipv6_header[] = { 0x60, 0, 0, 0, 5, 0xb4, IPPROTO_TCP, 64 };
 	unsigned char *ip = frame + ETH_HLEN, *tcp = ip + (ipv6 ? 40 : 20);
 	uint16_t type = htons(ipv6 ? ETH_P_IPV6 : ETH_P_IP), server = htons(40000);
@@ -55,9 +57,12 @@ static unsigned char *build(unsigned char *frame, bool ipv6, bool reply)
 
 	frame[0] = frame[6] = 2;
 	memcpy(ip - 2, &type, 2);
-	memcpy(ip, ipv6 ? ipv6_header : ipv4_header, ipv6 ? sizeof(ipv6_header) : sizeof(ipv4_header));
-	inet_pton(ipv6 ? AF_INET6 : AF_INET, ipv6 ? "2001:db8::1" : "192.0.2.1", tcp - (reply ? 1 : 2) * size);
-	inet_pton(ipv6 ? AF_INET6 : AF_INET, ipv6 ? "2001:db8::2" : "192.0.2.2", tcp - (reply ? 2 : 1) * size);
+	memcpy(ip, ipv6 ? ipv6_header : ipv4_header,
+	       ipv6 ? sizeof(ipv6_header) : sizeof(ipv4_header));
+	inet_pton(ipv6 ? AF_INET6 : AF_INET, ipv6 ? "2001:db8::1" : "192.0.2.1",
+		  tcp - (reply ? 1 : 2) * size);
+	inet_pton(ipv6 ? AF_INET6 : AF_INET, ipv6 ? "2001:db8::2" : "192.0.2.2",
+		  tcp - (reply ? 2 : 1) * size);
 	memcpy(tcp + (reply ? 0 : 2), &server, 2);
 	tcp[12] = 0x50;
 	tcp[13] = 0x10;
@@ -67,7 +72,8 @@ static unsigned char *build(unsigned char *frame, bool ipv6, bool reply)
 static double measure(const struct load *load, enum program program)
 {
 	unsigned char frame[ETH_FRAME_LEN] = { 0 };
-	unsigned char *port = build(frame, load->ipv6 && program != BASELINE, load->program == INGRESS);
+	unsigned char *port =
+		build(frame, load->ipv6 && program != BASELINE, load->program == INGRESS);
 	struct __sk_buff context = { .ifindex = ifindex };
 	int calls = load->flows == 1 ? 1 : CALLS;
 	double total = 0;
@@ -78,21 +84,24 @@ static double measure(const struct load *load, enum program program)
 	}
 	for (int i = 0; i < calls; i++) {
 		uint16_t client = htons(1024 + i * 7919L % load->flows);
-		LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .data_size_in = sizeof(frame), .ctx_in = &context,
-			    .ctx_size_in = sizeof(context), .repeat = load->flows == 1 ? REPEATS : 1);
+		LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .data_size_in = sizeof(frame),
+			    .ctx_in = &context, .ctx_size_in = sizeof(context),
+			    .repeat = load->flows == 1 ? REPEATS : 1);
 
 		memcpy(port, &client, sizeof(client));
 		if (bpf_prog_test_run_opts(fds[program], &run))
 			err(2, "cannot run a program");
 		total += run.duration;
-		packets[program] += (unsigned long long)run.repeat * (load->gso ? context.gso_segs : 1);
+		packets[program] +=
+			(unsigned long long)run.repeat * (load->gso ? context.gso_segs : 1);
 	}
 	return total / calls;
 }
 
 static int ascending(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static void report(const struct load *load)
@@ -108,9 +117,11 @@ static void report(const struct load *load)
 	baseline = ns[1][ROUNDS / 2] - ns[0][ROUNDS / 2];
 	ours = ns[2][ROUNDS / 2] - ns[0][ROUNDS / 2];
 
-	printf("%-16s %6d %12.1f %13.1f %6.2f", load->name, load->flows, baseline, ours, ours / baseline);
+	printf("%-16s %6d %12.1f %13.1f %6.2f", load->name, load->flows, baseline, ours,
+	       ours / baseline);
 	if (load->target > 0)
-		printf("  %s the target of %.1f", ours / baseline <= load->target ? "meets" : "MISSES", load->target);
+		printf("  %s the target of %.1f",
+		       ours / baseline <= load->target ? "meets" : "MISSES", load->target);
 	putchar('\n');
 }
 

@@ -29,7 +29,8 @@ static int take_lock(struct error *error)
 	/* Only we can open it, or any user could take the lock. */
 	fd = open(AGENT_DIRECTORY "/agent.lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	if (fd < 0 && (errno == EACCES || errno == ENOENT))
-		return fail(error, -EACCES, "cannot write to " AGENT_DIRECTORY "; run the agent as root");
+		return fail(error, -EACCES,
+			    "cannot write to " AGENT_DIRECTORY "; run the agent as root");
 	if (fd < 0)
 		return fail_errno(error, -errno, "cannot write to " AGENT_DIRECTORY);
 	if (flock(fd, LOCK_EX | LOCK_NB)) {
@@ -65,8 +66,10 @@ static void serve(struct agent *agent)
 	struct event *tick = must(event_new(agent->base, -1, EV_PERSIST, on_tick, agent));
 	const struct model *model = collector_update(agent->collector, 0);
 
-	log_line("watching %u ports in %u planes, by %s", model->s.tables.nr_ports, model->s.tables.nr_planes - 1,
-		 model->s.map_path[0] ? model->s.map_path : "an inferred map, as there is no " MAP_DEFAULT_PATH);
+	log_line("watching %u ports in %u planes, by %s", model->s.tables.nr_ports,
+		 model->s.tables.nr_planes - 1,
+		 model->s.map_path[0] ? model->s.map_path :
+					"an inferred map, as there is no " MAP_DEFAULT_PATH);
 	journal_update(&agent->journal, model);
 
 	event_add(tick, &period);

@@ -42,15 +42,19 @@ int client_fetch(unsigned int want, struct model **model, struct error *error)
 		err = -errno;
 	err = err ?: receive_all(&hello, sizeof(hello), &fd);
 	if (!err && !wire_compatible(&hello))
-		return fail(error, -EPROTO, "the agent is another build (%.24s); restart it", hello.version);
+		return fail(error, -EPROTO, "the agent is another build (%.24s); restart it",
+			    hello.version);
 
 	if (!err) {
 		*model = model_new();
 		err = wire_receive(*model, receive_all, &fd);
 	}
 	if (err == -EAGAIN)
-		return fail(error, err, "the agent did not answer within %d seconds", TIMEOUT_SECONDS);
+		return fail(error, err, "the agent did not answer within %d seconds",
+			    TIMEOUT_SECONDS);
 	if (err == -ECONNRESET || err == -EPIPE)
-		return fail(error, err, "the agent hung up: it is stopping, or you have too many requests open");
+		return fail(
+			error, err,
+			"the agent hung up: it is stopping, or you have too many requests open");
 	return err ? fail_errno(error, err, "cannot ask the agent at " AGENT_SOCKET) : 0;
 }

@@ -108,7 +108,8 @@ static bool has_room(const struct server *server, uid_t uid, bool trusted)
 	return !uid || (own < CLIENTS_PER_USER && (trusted || untrusted < UNTRUSTED_CLIENTS));
 }
 
-static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address, int length, void *context)
+static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
+		      int length, void *context)
 {
 	struct event_base *base = evconnlistener_get_base(listener);
 	struct timeval deadline = { .tv_sec = DEADLINE_SECONDS };
@@ -135,13 +136,15 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
 	};
 	LIST_INSERT_HEAD(&server->clients, client, link);
 	evtimer_add(client->deadline, &deadline);
-	bufferevent_setwatermark(client->stream, EV_READ, sizeof(struct wire_hello), sizeof(struct wire_hello));
+	bufferevent_setwatermark(client->stream, EV_READ, sizeof(struct wire_hello),
+				 sizeof(struct wire_hello));
 	bufferevent_set_max_single_write(client->stream, 1 << 20);
 	bufferevent_setcb(client->stream, on_request, NULL, on_closed, client);
 	bufferevent_enable(client->stream, EV_READ);
 }
 
-struct server *server_start(struct event_base *base, struct collector *collector, gid_t group, struct error *error)
+struct server *server_start(struct event_base *base, struct collector *collector, gid_t group,
+			    struct error *error)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = AGENT_SOCKET };
 	struct server *server = must(malloc(sizeof(*server)));
@@ -149,8 +152,10 @@ struct server *server_start(struct event_base *base, struct collector *collector
 	*server = (struct server){ .collector = collector, .group = group };
 	/* The caller holds the agent's lock, so a socket that is there is dead. */
 	unlink(AGENT_SOCKET);
-	server->listener = evconnlistener_new_bind(base, on_accept, server, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC,
-						   -1, (struct sockaddr *)&address, sizeof(address));
+	server->listener = evconnlistener_new_bind(base, on_accept, server,
+						   LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC,
+						   -1, (struct sockaddr *)&address,
+						   sizeof(address));
 	if (!server->listener || chmod(AGENT_SOCKET, 0666)) {
 		error_describe(error, "cannot listen on " AGENT_SOCKET ": %s", strerror(errno));
 		server_stop(server);

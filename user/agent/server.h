@@ -11,7 +11,8 @@
 struct server;
 
 /* Root, the agent's own user and members of @group see everything. */
-struct server *server_start(struct event_base *base, struct collector *collector, gid_t group, struct error *error);
+struct server *server_start(struct event_base *base, struct collector *collector, gid_t group,
+			    struct error *error);
 void server_stop(struct server *server);
 
 #endif

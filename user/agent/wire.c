@@ -31,7 +31,10 @@ int wire_send(struct model *model, wire_mover *send, void *context)
 {
 	int err = send(&model->s, sizeof(model->s), context);
 
-#define SEND(list) err = err ?: send_list(model->list.at, model->list.n, sizeof(*model->list.at), send, context);
+#define SEND(list)                                                                            \
+	err = err   ?:                                                                        \
+		      send_list(model->list.at, model->list.n, sizeof(*model->list.at), send, \
+				context);
 	MODEL_LISTS(SEND)
 	return err;
 }
@@ -41,10 +44,10 @@ int wire_receive(struct model *model, wire_mover *receive, void *context)
 	int err = receive(&model->s, sizeof(model->s), context);
 	size_t n = 0;
 
-#define RECEIVE(list)                                                          \
-	err = err ?: receive(&n, sizeof(n), context);                          \
-	err = err ?: n > MAX_RECORDS ? -EMSGSIZE : 0;                          \
-	if (!err && n)                                                         \
+#define RECEIVE(list)                                 \
+	err = err ?: receive(&n, sizeof(n), context); \
+	err = err ?: n > MAX_RECORDS ? -EMSGSIZE : 0; \
+	if (!err && n)                                \
 		err = receive(vec_extend(&model->list, n), n * sizeof(*model->list.at), context);
 	MODEL_LISTS(RECEIVE)
 	return err;

@@ -8,7 +8,8 @@ int command_agent(const struct options *options)
 	struct error error;
 
 	collector.agent = true;
-	if (options->cleanup ? agent_cleanup(&error) : agent_run(&collector, options->group, &error))
+	if (options->cleanup ? agent_cleanup(&error) :
+			       agent_run(&collector, options->group, &error))
 		return log_failure(&error);
 	return EXIT_FINE;
 }

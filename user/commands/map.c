@@ -12,7 +12,8 @@ static int check_or_load(const struct options *options, struct module *module)
 
 	if (!model || (module && module_set_tables(module, &model->s.tables, &error)))
 		return log_failure(&error);
-	output_line(&out, "%s %u planes on %u ports.", module ? "The module now has" : "The map is valid:",
+	output_line(&out, "%s %u planes on %u ports.",
+		    module ? "The module now has" : "The map is valid:",
 		    model->s.tables.nr_planes - 1, model->s.tables.nr_ports);
 	return output_finish(&out, view_map(&out, model));
 }
@@ -29,7 +30,8 @@ int command_map_load(const struct options *options)
 	struct error error;
 
 	if (!client_fetch(0, &agent, NULL) && agent->s.layers[LAYER_MODULE].on) {
-		log_line("the agent keeps the module's tables; to reload its map: kill -HUP %u", agent->s.agent_pid);
+		log_line("the agent keeps the module's tables; to reload its map: kill -HUP %u",
+			 agent->s.agent_pid);
 		return EXIT_UNKNOWN;
 	}
 	module = module_open(&error);

@@ -54,11 +54,10 @@ static inline void fclosep(FILE **file)
 void *vec_grow(void *at, size_t *room, size_t wanted, size_t size);
 
 /* Adds @count zeroed elements, and returns the first. */
-#define vec_extend(vec, count)                                             \
-	((vec)->at = vec_grow((vec)->at, &(vec)->room, (vec)->n + (count), \
-			      sizeof(*(vec)->at)),                         \
-	 (vec)->n += (count),                                              \
-	 (typeof((vec)->at))memset((vec)->at + (vec)->n - (count), 0,      \
+#define vec_extend(vec, count)                                                                  \
+	((vec)->at = vec_grow((vec)->at, &(vec)->room, (vec)->n + (count), sizeof(*(vec)->at)), \
+	 (vec)->n += (count),                                                                   \
+	 (typeof((vec)->at))memset((vec)->at + (vec)->n - (count), 0,                           \
 				   (count) * sizeof(*(vec)->at)))
 
 #define vec_push(vec) vec_extend(vec, 1)

@@ -93,5 +93,6 @@ void model_compile(struct model *model, const struct map *map, const struct node
 	if (!map->path[0])
 		vec_for_each(address, &model->addresses)
 			if (t->nr_subnets < PS_MAX_SUBNETS)
-				add_subnet(t, addr_subnet(&address->addr, address->length), address->planes);
+				add_subnet(t, addr_subnet(&address->addr, address->length),
+					   address->planes);
 }

@@ -52,7 +52,8 @@ static const struct link *likely_inband(const struct node *node)
 	vec_for_each(address, &node->addresses) {
 		const struct link *link = node_link(node, address->ifindex);
 
-		if (!link || (!link->bus.present && link->kind != LINK_BOND && link->kind != LINK_VLAN))
+		if (!link ||
+		    (!link->bus.present && link->kind != LINK_BOND && link->kind != LINK_VLAN))
 			continue;
 		if (!has_rdma(node, link))
 			return link;
@@ -84,7 +85,8 @@ static void add_fabric(struct map *map, const struct node *node, enum ps_role ro
 	vec_for_each(port, &node->rdma_ports) {
 		struct map_port *named;
 
-		if (!is_fabric(map, node, port) || (port->gbps == fastest) != (role == PS_ROLE_COMPUTE))
+		if (!is_fabric(map, node, port) ||
+		    (port->gbps == fastest) != (role == PS_ROLE_COMPUTE))
 			continue;
 		named = vec_push(&plane_for(map, role, true)->ports);
 		append(named->pattern, "%s:%u", port->device, port->number);

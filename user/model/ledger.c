@@ -176,7 +176,8 @@ void ledger_charge(struct ledger *ledger, const struct charge *charge, struct mo
 		note_peer(offence, charge->peer, busiest);
 
 	threshold = charge->verdict.code == PS_MANAGEMENT_ON_COMPUTE ?
-			    ledger->thresholds.management_bytes : ledger->thresholds.leak_bytes;
+			    ledger->thresholds.management_bytes :
+			    ledger->thresholds.leak_bytes;
 	if (add_to_window(ledger, entry, bytes, now.ms) >= threshold || charge->rdma)
 		entry->over_ms = now.ms;
 }
@@ -187,7 +188,8 @@ static bool is_on_device(const struct ledger_entry *entry, const char *device, _
 	       !strcmp(entry->offence.device, device);
 }
 
-bool ledger_charge_device(struct ledger *ledger, const char *device, struct ps_bytes bytes, __u64 ms)
+bool ledger_charge_device(struct ledger *ledger, const char *device, struct ps_bytes bytes,
+			  __u64 ms)
 {
 	struct ledger_entry *entry;
 	unsigned int found = 0;
@@ -219,7 +221,8 @@ void ledger_read(struct ledger *ledger, struct model *model, __u64 ms)
 			*vec_push(&model->offences) = entry->offence;
 	}
 	if (ledger->full_ms && ms - ledger->full_ms <= window_ms(ledger))
-		model_blind(model, "more than %d processes are misrouting, and the rest are not followed",
+		model_blind(model,
+			    "more than %d processes are misrouting, and the rest are not followed",
 			    LEDGER_ENTRIES);
 }
 

@@ -39,7 +39,8 @@ void ledger_charge(struct ledger *ledger, const struct charge *charge, struct mo
  * Gives the bytes that @device has just carried to the RDMA offence on it; with
  * several, each one's share becomes unknown. Returns whether there was any.
  */
-bool ledger_charge_device(struct ledger *ledger, const char *device, struct ps_bytes bytes, __u64 ms);
+bool ledger_charge_device(struct ledger *ledger, const char *device, struct ps_bytes bytes,
+			  __u64 ms);
 
 /* Drops what a whole window has passed over, and lists the offences left. */
 void ledger_read(struct ledger *ledger, struct model *model, __u64 ms);

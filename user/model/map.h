@@ -16,8 +16,9 @@ struct thresholds {
 	__u64 window_seconds;
 };
 
-#define DEFAULT_THRESHOLDS \
-	((struct thresholds){ .leak_bytes = 16 << 20, .management_bytes = 4 << 10, .window_seconds = 60 })
+#define DEFAULT_THRESHOLDS    \
+	((struct thresholds){ \
+		.leak_bytes = 16 << 20, .management_bytes = 4 << 10, .window_seconds = 60 })
 
 struct map_port {
 	char pattern[MAP_PATTERN];

@@ -79,8 +79,9 @@ static int by_number(const void *a, const void *b)
 	const struct ps_qp *x = a, *y = b;
 
 	/* Each port has a QP 0 and a QP 1 of its own. */
-	return strverscmp(x->device, y->device) ?: COMPARE(x->qpn, y->qpn) ?:
-	       (x->qpn > 1 ? 0 : COMPARE(x->port, y->port));
+	return strverscmp(x->device, y->device) ?:
+		       COMPARE(x->qpn, y->qpn)	?:
+						  (x->qpn > 1 ? 0 : COMPARE(x->port, y->port));
 }
 
 void qps_sort(qp_list *qps)

@@ -38,8 +38,8 @@ void node_free(struct node *node)
 	vec_free(&node->rdma_ports);
 }
 
-static void descend(const struct node *node, const struct link *link, __u32 vlan,
-		    bool nics_only, int depth, leaf_list *leaves)
+static void descend(const struct node *node, const struct link *link, __u32 vlan, bool nics_only,
+		    int depth, leaf_list *leaves)
 {
 	const struct link *parent = node_link(node, link->parent);
 	size_t before = leaves->n;

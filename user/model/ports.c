@@ -225,8 +225,7 @@ static void inherit(struct resolver *r, struct candidate *port)
 		claim_port(r, port, wanted);
 }
 
-static void note_missing(struct model *model,
-			 const struct map_port *named, unsigned int plane)
+static void note_missing(struct model *model, const struct map_port *named, unsigned int plane)
 {
 	struct missing_port *missing = vec_push(&model->missing);
 	struct suggestion similar = { .typed = named->pattern };
@@ -294,12 +293,13 @@ static void write_port(struct model *model, const struct resolver *r, const stru
 		if (!claim->vlan)
 			continue;
 		if (t->nr_vlans < PS_MAX_VLANS)
-			t->vlans[t->nr_vlans++] = (struct ps_vlan){
-				.port = t->nr_ports, .id = claim->vlan, .planes = claim->planes & ~SPARE
-			};
+			t->vlans[t->nr_vlans++] =
+				(struct ps_vlan){ .port = t->nr_ports,
+						  .id = claim->vlan,
+						  .planes = claim->planes & ~SPARE };
 		else
-			model_blind(model, "VLAN %u on %s is past the limit of %d VLANs", claim->vlan,
-				    model_port_name(model, t->nr_ports), PS_MAX_VLANS);
+			model_blind(model, "VLAN %u on %s is past the limit of %d VLANs",
+				    claim->vlan, model_port_name(model, t->nr_ports), PS_MAX_VLANS);
 	}
 	t->nr_ports++;
 }
@@ -309,9 +309,8 @@ static int by_order(const void *a, const void *b)
 	const struct candidate *x = a, *y = b;
 
 	return COMPARE(x->order, y->order) ?:
-	       strverscmp(x->link ? x->link->name : x->rdma->device,
-			  y->link ? y->link->name : y->rdma->device) ?:
-	       COMPARE(x->rdma, y->rdma);
+		       strverscmp(x->link ? x->link->name : x->rdma->device, y->link ? y->link->name : y->rdma->device) ?:
+		       COMPARE(x->rdma, y->rdma);
 }
 
 static void write_addresses(struct model *model, const struct resolver *r)
@@ -348,7 +347,8 @@ void ports_resolve(struct model *model, const struct map *map, const struct node
 
 		vec_for_each(named, &map->planes[plane].ports)
 			if (!claim_pattern(&r, named->pattern, plane) && plane != PS_NO_PLANE)
-				*vec_push(&missing) = (struct missing_port){ .named = *named, .plane = plane };
+				*vec_push(&missing) =
+					(struct missing_port){ .named = *named, .plane = plane };
 	}
 	vec_for_each(port, &r.ports)
 		inherit(&r, port);

@@ -5,8 +5,20 @@
 #define UDP PS_SERVICE_UDP
 #define WEAK PS_SERVICE_WEAK
 
-#define STORAGE(name, first, last, flags) { name, { first, last, 0, PS_ROLE_STORAGE, flags } }
-#define MANAGEMENT(name, first, last, flags) { name, { first, last, 0, PS_ROLE_INBAND, flags } }
+#define STORAGE(name, first, last, flags)                      \
+	{                                                      \
+		name,                                          \
+		{                                              \
+			first, last, 0, PS_ROLE_STORAGE, flags \
+		}                                              \
+	}
+#define MANAGEMENT(name, first, last, flags)                  \
+	{                                                     \
+		name,                                         \
+		{                                             \
+			first, last, 0, PS_ROLE_INBAND, flags \
+		}                                             \
+	}
 
 /* PTP is left out: RoCE fabrics run it on the compute ports, on purpose. */
 const struct known_service known_services[] = {
@@ -37,7 +49,8 @@ const size_t nr_known_services = ARRAY_SIZE(known_services);
 const char *service_name(unsigned int port)
 {
 	for (size_t i = 0; i < nr_known_services; i++)
-		if (port >= known_services[i].service.first && port <= known_services[i].service.last)
+		if (port >= known_services[i].service.first &&
+		    port <= known_services[i].service.last)
 			return known_services[i].name;
 	return NULL;
 }

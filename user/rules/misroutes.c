@@ -9,7 +9,8 @@
 enum port_naming { BY_NETDEV, BY_DEVICE, BY_DEVICE_AND_PORT };
 
 /* Appends SETTING followed by the working ports of every compute plane. Returns how many. */
-static unsigned int append_setting(const struct model *model, struct finding *f, const char *setting, enum port_naming naming)
+static unsigned int append_setting(const struct model *model, struct finding *f,
+				   const char *setting, enum port_naming naming)
 {
 	const struct ps_tables *t = &model->s.tables;
 	char list[sizeof(f->fix) / 2] = "", item[PS_DEVICE_NAME + 16] = "";
@@ -21,8 +22,10 @@ static unsigned int append_setting(const struct model *model, struct finding *f,
 		const char *name = naming == BY_NETDEV ? model_port_name(model, row) : port->device;
 
 		/* A bond's members all give the bond's name. */
-		if (!(ps_all_served(t, row) & t->by_role[PS_ROLE_COMPUTE]) || !model->s.ports[row].up ||
-		    !(naming == BY_NETDEV ? port->netdev : port->device)[0] || (naming == BY_NETDEV && !strcmp(name, last)))
+		if (!(ps_all_served(t, row) & t->by_role[PS_ROLE_COMPUTE]) ||
+		    !model->s.ports[row].up ||
+		    !(naming == BY_NETDEV ? port->netdev : port->device)[0] ||
+		    (naming == BY_NETDEV && !strcmp(name, last)))
 			continue;
 		last = name;
 		copy_name(item, name);
@@ -37,7 +40,8 @@ static unsigned int append_setting(const struct model *model, struct finding *f,
 }
 
 /* Returns whether the compute plane has a port to move to; if not, that is the cause. */
-static bool suggest(const struct model *model, struct finding *f, const char *setting, enum port_naming naming)
+static bool suggest(const struct model *model, struct finding *f, const char *setting,
+		    enum port_naming naming)
 {
 	if (append_setting(model, f, setting, naming))
 		return true;
@@ -46,9 +50,12 @@ static bool suggest(const struct model *model, struct finding *f, const char *se
 	f->cause_observed = true;
 	f->cause[0] = '\0';
 	f->fix[0] = '\0';
-	append(f->cause, "No %sport of the compute plane is up on this node.", naming == BY_NETDEV ? "" : "RDMA ");
+	append(f->cause, "No %sport of the compute plane is up on this node.",
+	       naming == BY_NETDEV ? "" : "RDMA ");
 	append(f->fix, "Check its links and driver, then restart the job.%s",
-	       naming == BY_NETDEV ? "" : " If that plane is meant to run TCP, say \"transport: tcp\" in the map.");
+	       naming == BY_NETDEV ?
+		       "" :
+		       " If that plane is meant to run TCP, say \"transport: tcp\" in the map.");
 	return false;
 }
 
@@ -60,8 +67,8 @@ static void explain_tcp_on_tcp_plane(const struct model *model, struct finding *
 		[PS_OPENING_UCX] = "UCX_NET_DEVICES=",
 	};
 
-	append(f->cause, "%s was left to choose its interfaces, or was told to use %s.", opening_name(f->offence->opening),
-	       f->offence->netdev);
+	append(f->cause, "%s was left to choose its interfaces, or was told to use %s.",
+	       opening_name(f->offence->opening), f->offence->netdev);
 	append(f->fix, "Restart the job with ");
 	suggest(model, f, settings[f->offence->opening], BY_NETDEV);
 }
@@ -71,17 +78,21 @@ static void explain_collective_tcp(const struct model *model, struct finding *f)
 	if (PS_PLANE_BIT(f->offence->verdict.expected) & model->s.tables.tcp_planes) {
 		explain_tcp_on_tcp_plane(model, f);
 	} else if (f->offence->opening == PS_OPENING_NCCL) {
-		append(f->cause, "NCCL fell back to TCP, as it does when it can open no RDMA device: NCCL_IB_DISABLE is set, "
-				 "NCCL_IB_HCA matches nothing, or the container lacks /dev/infiniband or libibverbs.");
-		append(f->fix, "Give the job its RDMA devices. Restart it with these, which make the next fallback an error: ");
+		append(f->cause,
+		       "NCCL fell back to TCP, as it does when it can open no RDMA device: NCCL_IB_DISABLE is set, "
+		       "NCCL_IB_HCA matches nothing, or the container lacks /dev/infiniband or libibverbs.");
+		append(f->fix,
+		       "Give the job its RDMA devices. Restart it with these, which make the next fallback an error: ");
 		suggest(model, f, "NCCL_NET=IB NCCL_IB_HCA==", BY_DEVICE);
 	} else if (f->offence->opening == PS_OPENING_OPEN_MPI) {
-		append(f->cause, "Open MPI is using its TCP transport, which takes every interface unless told otherwise: "
-				 "it was asked for, or UCX found no RDMA device.");
+		append(f->cause,
+		       "Open MPI is using its TCP transport, which takes every interface unless told otherwise: "
+		       "it was asked for, or UCX found no RDMA device.");
 		append(f->fix, "Restart the job with ");
 		suggest(model, f, "OMPI_MCA_pml=ucx UCX_NET_DEVICES=", BY_DEVICE_AND_PORT);
 	} else {
-		append(f->cause, "UCX is using its TCP transport: UCX_TLS or UCX_NET_DEVICES allows it, or no RDMA device could be opened.");
+		append(f->cause,
+		       "UCX is using its TCP transport: UCX_TLS or UCX_NET_DEVICES allows it, or no RDMA device could be opened.");
 		append(f->fix, "Restart the job with ");
 		suggest(model, f, "UCX_TLS=^tcp UCX_NET_DEVICES=", BY_DEVICE_AND_PORT);
 	}
@@ -89,7 +100,9 @@ static void explain_collective_tcp(const struct model *model, struct finding *f)
 
 static void explain_collective_rdma(const struct model *model, struct finding *f)
 {
-	append(f->cause, "The job was pointed at %s, or took every RDMA device, as NCCL and UCX do unless told which.", f->offence->device);
+	append(f->cause,
+	       "The job was pointed at %s, or took every RDMA device, as NCCL and UCX do unless told which.",
+	       f->offence->device);
 	append(f->fix, "Restart the job on the compute ports only: ");
 	if (suggest(model, f, "NCCL_IB_HCA==", BY_DEVICE))
 		append_setting(model, f, " UCX_NET_DEVICES=", BY_DEVICE_AND_PORT);
@@ -100,8 +113,12 @@ static void explain_address(const struct model *model, struct finding *f, const 
 	const struct offence *offence = f->offence;
 	const struct ps_subnet *subnet = plane_subnet(model, offence->verdict.expected, NULL);
 
-	f->blame = offence->owner.kernel || offence->verdict.code == PS_MANAGEMENT_ON_COMPUTE ? BLAME_NODE : BLAME_JOB;
-	append(f->cause, "The server is reached by a name or an address that is not on the %s plane.", f->expected_plane);
+	f->blame = offence->owner.kernel || offence->verdict.code == PS_MANAGEMENT_ON_COMPUTE ?
+			   BLAME_NODE :
+			   BLAME_JOB;
+	append(f->cause,
+	       "The server is reached by a name or an address that is not on the %s plane.",
+	       f->expected_plane);
 	append(f->fix, "%s the server's address on the %s plane", action, f->expected_plane);
 	if (subnet)
 		append(f->fix, ", in %s", addr_prefix_text(&subnet->prefix, subnet->length).s);
@@ -116,7 +133,8 @@ static void explain(const struct model *model, struct finding *f)
 	f->blame = BLAME_JOB;
 	if (v->code == PS_GPU_LEAK_RDMA) {
 		explain_collective_rdma(model, f);
-	} else if (v->code == PS_GPU_TCP_FALLBACK || (v->code == PS_GPU_LEAK_TCP && !to_right_plane)) {
+	} else if (v->code == PS_GPU_TCP_FALLBACK ||
+		   (v->code == PS_GPU_LEAK_TCP && !to_right_plane)) {
 		explain_collective_tcp(model, f);
 	} else if (to_right_plane || v->code == PS_WRONG_EGRESS) {
 		explain_route(model, f);
@@ -135,11 +153,13 @@ static void describe_owner(const struct offence *offence, struct finding *f)
 	if (offence->hidden)
 		append(f->evidence, "another user's process");
 	else if (owner->kernel)
-		append(f->evidence, "the kernel%s%s%s", *owner->comm ? " (" : "", owner->comm, *owner->comm ? ")" : "");
+		append(f->evidence, "the kernel%s%s%s", *owner->comm ? " (" : "", owner->comm,
+		       *owner->comm ? ")" : "");
 	else if (!owner->pid)
 		append(f->evidence, "an unknown process");
 	else
-		append(f->evidence, "%s (pid %u%s)", owner->comm, owner->pid, offence->nr_pids > 1 ? ", and others" : "");
+		append(f->evidence, "%s (pid %u%s)", owner->comm, owner->pid,
+		       offence->nr_pids > 1 ? ", and others" : "");
 }
 
 static void describe_peers(const struct offence *offence, struct finding *f)
@@ -147,11 +167,13 @@ static void describe_peers(const struct offence *offence, struct finding *f)
 	for (unsigned int i = 0; i < MIN(offence->nr_peers, PEERS_NAMED); i++)
 		append(f->evidence, "%s%s", i ? ", " : "", addr_text(&offence->peers[i]).s);
 	if (offence->nr_peers > PEERS_NAMED)
-		append(f->evidence, " and %s%u more", offence->more_peers ? "over " : "", offence->nr_peers - PEERS_NAMED);
+		append(f->evidence, " and %s%u more", offence->more_peers ? "over " : "",
+		       offence->nr_peers - PEERS_NAMED);
 	if (!offence->nr_peers && offence->lid)
 		append(f->evidence, "LID %u", offence->lid);
 	else if (!offence->nr_peers)
-		append(f->evidence, offence->hidden ? "its peers" : "a peer that only the module could name");
+		append(f->evidence,
+		       offence->hidden ? "its peers" : "a peer that only the module could name");
 }
 
 static void describe(const struct offence *offence, struct finding *f)
@@ -168,7 +190,8 @@ static void describe(const struct offence *offence, struct finding *f)
 	} else {
 		append(f->evidence, " moved %s", text_bytes(bytes).s);
 		if (kind)
-			append(f->evidence, " of %s data%s", kind, offence->opening ? " over TCP" : "");
+			append(f->evidence, " of %s data%s", kind,
+			       offence->opening ? " over TCP" : "");
 		else if (offence->service_port)
 			append(f->evidence, " on port %u", offence->service_port);
 		append(f->evidence, " with ");
@@ -176,7 +199,8 @@ static void describe(const struct offence *offence, struct finding *f)
 		append(f->evidence, " on %s", offence->netdev);
 	}
 	if (offence->nr_ports > 1)
-		append(f->evidence, " and %u other port%s", offence->nr_ports - 1, offence->nr_ports > 2 ? "s" : "");
+		append(f->evidence, " and %u other port%s", offence->nr_ports - 1,
+		       offence->nr_ports > 2 ? "s" : "");
 	if (offence->rdma && bytes && bytes != PS_UNKNOWN)
 		append(f->evidence, ", which has since carried %s", text_bytes(bytes).s);
 }
@@ -210,7 +234,8 @@ static enum severity severity_of(const struct model *model, struct finding *f)
 		return SEVERITY_WARNING;
 	}
 	/* These two slow no job, and a port in no plane may be only a gap in the map. */
-	if (v->code == PS_MANAGEMENT_ON_COMPUTE || v->code == PS_WRONG_EGRESS || v->actual == PS_NO_PLANE)
+	if (v->code == PS_MANAGEMENT_ON_COMPUTE || v->code == PS_WRONG_EGRESS ||
+	    v->actual == PS_NO_PLANE)
 		return SEVERITY_WARNING;
 	return SEVERITY_FAULT;
 }

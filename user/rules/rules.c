@@ -10,7 +10,9 @@ static int gravest_first(const void *a, const void *b)
 {
 	const struct finding *x = a, *y = b;
 
-	return COMPARE(y->severity, x->severity) ?: strcmp(x->code, y->code) ?: strverscmp(x->evidence, y->evidence);
+	return COMPARE(y->severity, x->severity) ?:
+		       strcmp(x->code, y->code)	 ?:
+						   strverscmp(x->evidence, y->evidence);
 }
 
 void rules_evaluate(const struct model *model, finding_list *findings)

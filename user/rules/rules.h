@@ -42,6 +42,7 @@ void rule_map(const struct model *model, finding_list *findings);
 void explain_route(const struct model *model, struct finding *finding);
 
 /* The first subnet of @plane, or with @addr the longest that holds it; or NULL. */
-const struct ps_subnet *plane_subnet(const struct model *model, unsigned int plane, const union ps_addr *addr);
+const struct ps_subnet *plane_subnet(const struct model *model, unsigned int plane,
+				     const union ps_addr *addr);
 
 #endif

@@ -40,7 +40,8 @@ static int read_map(const struct collector *c, struct map *map, struct error *er
 
 	map_init(map);
 	/* Once there has been a file, its absence is a mistake, not a wish for a guess. */
-	if (!path && !c->map.path[0] && (!files_are_live() || (access(MAP_DEFAULT_PATH, F_OK) && errno == ENOENT)))
+	if (!path && !c->map.path[0] &&
+	    (!files_are_live() || (access(MAP_DEFAULT_PATH, F_OK) && errno == ENOENT)))
 		return 0;
 	return mapfile_read(path ?: MAP_DEFAULT_PATH, map, error);
 }
@@ -74,12 +75,15 @@ static int rescan(struct collector *c, bool new_map, struct error *error)
 	if (!model)
 		return -EIO;
 
-	changed = !c->model || memcmp(&model->s.tables, &c->model->s.tables, sizeof(model->s.tables)) != 0;
+	changed = !c->model ||
+		  memcmp(&model->s.tables, &c->model->s.tables, sizeof(model->s.tables)) != 0;
 	/* What has been misrouted so far is charged by the tables that judged it. */
 	if (changed && c->model && c->packets)
 		packets_poll(c->packets, c->model, &c->ledger, moment_now(), true);
 	/* An offence rests on its map, names planes by number, and has its window cut into buckets. */
-	if (c->model && ((changed && new_map) || memcmp(model->s.tables.planes, c->model->s.tables.planes, sizeof(model->s.tables.planes)) != 0 ||
+	if (c->model && ((changed && new_map) ||
+			 memcmp(model->s.tables.planes, c->model->s.tables.planes,
+				sizeof(model->s.tables.planes)) != 0 ||
 			 model->s.thresholds.window_seconds != c->ledger.thresholds.window_seconds))
 		ledger_clear(&c->ledger);
 
@@ -101,13 +105,17 @@ static void start_layers(struct collector *c)
 
 	for (int layer = 0; layer < LAYERS; layer++) {
 		c->layers[layer].on = !(c->options.disabled & 1U << layer) && c->options.agent;
-		error_describe(&c->layers[layer].why_not, "%s",
-			       !files_are_live() ? "--root reads only files" :
-			       c->options.agent ? "turned off with --disable" :
-			       c->options.beside_agent ? "the agent has another map; leave out --map" :
-						  "no agent is running; start planestat agent, as root");
+		error_describe(
+			&c->layers[layer].why_not, "%s",
+			!files_are_live() ? "--root reads only files" :
+			c->options.agent  ? "turned off with --disable" :
+			c->options.beside_agent ?
+					   "the agent has another map; leave out --map" :
+					   "no agent is running; start planestat agent, as root");
 	}
-	c->queues = queues_new(!files_are_live() || (c->options.disabled & 1U << LAYER_MODULE) ? MODULE_UNUSED : use);
+	c->queues = queues_new(!files_are_live() || (c->options.disabled & 1U << LAYER_MODULE) ?
+				       MODULE_UNUSED :
+				       use);
 	if (!c->options.agent)
 		return;
 
@@ -121,7 +129,8 @@ static void start_layers(struct collector *c)
 }
 
 /* A collector with its map and its sockets, and no layer started. */
-static struct collector *collector_open(const struct collector_options *options, struct error *error)
+static struct collector *collector_open(const struct collector_options *options,
+					struct error *error)
 {
 	struct collector *c = must(calloc(1, sizeof(*c)));
 	struct map map;
@@ -188,8 +197,10 @@ int collector_reload(struct collector *c, struct error *error)
 
 static void follow_changes(struct collector *c, __u64 ms, bool now)
 {
-	c->stale |= links_changed(c->watch) || c->rdma_fingerprint != rdma_fingerprint() || ms - c->scanned_ms >= RESCAN_MS;
-	if (c->stale && (now || ms - c->scanned_ms >= RESCAN_SPACING_MS) && !rescan(c, false, &c->scan_error))
+	c->stale |= links_changed(c->watch) || c->rdma_fingerprint != rdma_fingerprint() ||
+		    ms - c->scanned_ms >= RESCAN_MS;
+	if (c->stale && (now || ms - c->scanned_ms >= RESCAN_SPACING_MS) &&
+	    !rescan(c, false, &c->scan_error))
 		c->scan_error.text[0] = '\0';
 }
 
@@ -253,7 +264,8 @@ struct model *collector_update(struct collector *c, unsigned int want)
 		packets_poll(c->packets, model, &c->ledger, now, want & WANT_FLOWS);
 		packets_count(c->packets, model, now.ms);
 	} else {
-		model_blind(model, "flows and their misroutes: %s", c->layers[LAYER_PACKETS].why_not.text);
+		model_blind(model, "flows and their misroutes: %s",
+			    c->layers[LAYER_PACKETS].why_not.text);
 	}
 	for (unsigned int row = 0; row < model->s.tables.nr_ports; row++)
 		if (model->s.tables.ports[row].ifindex && !model->s.ports[row].hooked)
@@ -274,7 +286,8 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	return model;
 }
 
-struct model *collect_once(const struct collector_options *options, unsigned int want, struct error *error)
+struct model *collect_once(const struct collector_options *options, unsigned int want,
+			   struct error *error)
 {
 	struct collector *c = collector_new(options, error);
 	struct model *model;

@@ -8,15 +8,15 @@
 static const char *root;
 
 /* Formats the caller's last arguments into @path, under the root. */
-#define FORMAT_PATH(path, format)                                             \
-	do {                                                                  \
-		int used_ = snprintf(path, PATH_MAX / 2, "%s", root ?: "");   \
-		va_list args_;                                                \
-									      \
-		used_ = MIN(used_, PATH_MAX / 2 - 1);                         \
-		va_start(args_, format);                                      \
-		vsnprintf((path) + used_, PATH_MAX - used_, format, args_);   \
-		va_end(args_);                                                \
+#define FORMAT_PATH(path, format)                                           \
+	do {                                                                \
+		int used_ = snprintf(path, PATH_MAX / 2, "%s", root ?: ""); \
+		va_list args_;                                              \
+                                                                            \
+		used_ = MIN(used_, PATH_MAX / 2 - 1);                       \
+		va_start(args_, format);                                    \
+		vsnprintf((path) + used_, PATH_MAX - used_, format, args_); \
+		va_end(args_);                                              \
 	} while (0)
 
 void files_set_root(const char *directory)

@@ -56,7 +56,8 @@ static size_t map_slots(struct flows *f)
 
 	if (wanted <= f->notes.n)
 		return used;
-	slots = mmap(NULL, wanted * sizeof(*f->slots), PROT_READ | PROT_WRITE, MAP_SHARED, f->maps.flows, 0);
+	slots = mmap(NULL, wanted * sizeof(*f->slots), PROT_READ | PROT_WRITE, MAP_SHARED,
+		     f->maps.flows, 0);
 	must(slots == MAP_FAILED ? NULL : slots);
 	if (f->slots)
 		munmap(f->slots, f->notes.n * sizeof(*f->slots));
@@ -65,7 +66,8 @@ static size_t map_slots(struct flows *f)
 	return used;
 }
 
-static void find_owner(const struct flows *f, const struct ps_flow *flow, struct note *note, bool insist)
+static void find_owner(const struct flows *f, const struct ps_flow *flow, struct note *note,
+		       bool insist)
 {
 	if (note->syns != flow->syns) {
 		note->syns = flow->syns;
@@ -86,8 +88,8 @@ static union ps_addr tuple_addr(const struct ps_tuple *t, bool local)
 	return addr_from(AF_INET6, local ? t->v6.local : t->v6.peer);
 }
 
-static void charge_flow(const struct look *look, const struct ps_flow *flow, const struct note *note,
-			const __u64 added[PS_DIRECTIONS])
+static void charge_flow(const struct look *look, const struct ps_flow *flow,
+			const struct note *note, const __u64 added[PS_DIRECTIONS])
 {
 	int row = ps_find_netdev(&look->model->s.tables, flow->key.ifindex);
 	union ps_addr peer = tuple_addr(&flow->key.tuple, false);
@@ -115,7 +117,8 @@ static void look_at(struct flows *f, const struct look *look, __u32 slot)
 	__u64 added[PS_DIRECTIONS];
 
 	for (int dir = 0; dir < PS_DIRECTIONS; dir++) {
-		added[dir] = __atomic_load_n(&flow->count[dir].bytes, __ATOMIC_RELAXED) - note->bytes[dir];
+		added[dir] = __atomic_load_n(&flow->count[dir].bytes, __ATOMIC_RELAXED) -
+			     note->bytes[dir];
 		note->bytes[dir] += added[dir];
 	}
 	if (note->active_ms && !added[PS_TX] && !added[PS_RX])
@@ -198,7 +201,8 @@ void flows_close(struct flows *f)
 	free(f);
 }
 
-void flows_poll(struct flows *f, const struct model *model, struct ledger *ledger, struct moment now, bool all)
+void flows_poll(struct flows *f, const struct model *model, struct ledger *ledger,
+		struct moment now, bool all)
 {
 	struct look look = { model, ledger, now };
 

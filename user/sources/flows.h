@@ -21,7 +21,8 @@ struct flows *flows_open(const struct flow_maps *maps, __u64 ms);
 void flows_close(struct flows *flows);
 
 /* Looks at the misrouted flows, and at all of them if it is time to or @all is set. */
-void flows_poll(struct flows *flows, const struct model *model, struct ledger *ledger, struct moment now, bool all);
+void flows_poll(struct flows *flows, const struct model *model, struct ledger *ledger,
+		struct moment now, bool all);
 
 unsigned int flows_tracked(const struct flows *flows);
 

@@ -96,7 +96,8 @@ int lanes_assign(struct lanes *l, struct ps_config *config)
 	/* The programs count nothing in a lane that is out of range. */
 	memset(config->lanes, 0xff, sizeof(config->lanes));
 	for (unsigned int row = 0; row < config->tables.nr_ports; row++)
-		for (int plane = 0; config->tables.ports[row].ifindex && plane < config->tables.nr_planes; plane++)
+		for (int plane = 0;
+		     config->tables.ports[row].ifindex && plane < config->tables.nr_planes; plane++)
 			err = assign(l, config, row, plane) ?: err;
 	return err;
 }
@@ -169,8 +170,10 @@ __u64 lanes_catch_up(struct lanes *l, const struct ps_config *config, unsigned i
 	}
 
 	for (int dir = 0; dir < PS_DIRECTIONS; dir++) {
-		struct ps_count gap = { netdev[dir].packets - MIN(netdev[dir].packets, counted[dir].packets),
-					netdev[dir].bytes - MIN(netdev[dir].bytes, counted[dir].bytes) };
+		struct ps_count gap = {
+			netdev[dir].packets - MIN(netdev[dir].packets, counted[dir].packets),
+			netdev[dir].bytes - MIN(netdev[dir].bytes, counted[dir].bytes)
+		};
 
 		add_count(&l->lanes[home].base[dir], gap);
 		missed += gap.bytes;
@@ -181,7 +184,8 @@ __u64 lanes_catch_up(struct lanes *l, const struct ps_config *config, unsigned i
 
 static struct ps_bytes cell_bytes(const struct ps_totals *totals, enum ps_cell cell)
 {
-	return (struct ps_bytes){ totals->cells[cell][PS_TX].bytes, totals->cells[cell][PS_RX].bytes };
+	return (struct ps_bytes){ totals->cells[cell][PS_TX].bytes,
+				  totals->cells[cell][PS_RX].bytes };
 }
 
 static void add_totals(struct ps_traffic *traffic, const struct ps_totals *totals)
@@ -191,7 +195,8 @@ static void add_totals(struct ps_traffic *traffic, const struct ps_totals *total
 	ps_add_bytes(&traffic->ip, cell_bytes(totals, PS_CELL_IP));
 	ps_add_bytes(&traffic->ip, misrouted);
 	ps_add_bytes(&traffic->rdma, cell_bytes(totals, PS_CELL_RDMA));
-	ps_add_misrouted(&traffic->misrouted, (struct ps_misrouted){ totals->misrouted_flows, misrouted.tx + misrouted.rx });
+	ps_add_misrouted(&traffic->misrouted, (struct ps_misrouted){ totals->misrouted_flows,
+								     misrouted.tx + misrouted.rx });
 }
 
 void lanes_count(struct lanes *l, struct summary *summary, unsigned int row)

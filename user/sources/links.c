@@ -14,9 +14,11 @@ static enum link_kind kind_named(const char *name)
 		const char *name;
 		enum link_kind kind;
 	} kinds[] = {
-		{ "bond", LINK_BOND },	     { "team", LINK_BOND },	 { "bridge", LINK_BRIDGE },
-		{ "vrf", LINK_BRIDGE },	     { "vlan", LINK_VLAN },	 { "macvlan", LINK_MACVLAN },
-		{ "macvtap", LINK_MACVLAN }, { "ipvlan", LINK_MACVLAN }, { "ipoib", LINK_PARTITION },
+		{ "bond", LINK_BOND },	     { "team", LINK_BOND },
+		{ "bridge", LINK_BRIDGE },   { "vrf", LINK_BRIDGE },
+		{ "vlan", LINK_VLAN },	     { "macvlan", LINK_MACVLAN },
+		{ "macvtap", LINK_MACVLAN }, { "ipvlan", LINK_MACVLAN },
+		{ "ipoib", LINK_PARTITION },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
@@ -44,8 +46,8 @@ static void read_link(const struct nlmsghdr *message, void *context)
 		link->parent = netlink_number(netlink_find(message, sizeof(*header), IFLA_LINK));
 
 	if (link->kind == LINK_VLAN)
-		link->vlan = netlink_number(
-			netlink_find_nested(netlink_find_nested(info, IFLA_INFO_DATA), IFLA_VLAN_ID));
+		link->vlan = netlink_number(netlink_find_nested(
+			netlink_find_nested(info, IFLA_INFO_DATA), IFLA_VLAN_ID));
 	if (link->kind == LINK_PARTITION && (!link->parent || link->parent == link->ifindex))
 		link->kind = LINK_PLAIN;
 
@@ -53,7 +55,8 @@ static void read_link(const struct nlmsghdr *message, void *context)
 	if (*kind && strcmp(kind, "ipoib") != 0)
 		return;
 	bus_read(&link->bus, "net", link->name);
-	if (link->bus.present && !files_read_number(&dev_port, "/sys/class/net/%s/dev_port", link->name))
+	if (link->bus.present &&
+	    !files_read_number(&dev_port, "/sys/class/net/%s/dev_port", link->name))
 		link->dev_port = dev_port;
 }
 
@@ -61,7 +64,7 @@ static void read_address(const struct nlmsghdr *message, void *context)
 {
 	const struct ifaddrmsg *header = mnl_nlmsg_get_payload(message);
 	const struct nlattr *attr = netlink_find(message, sizeof(*header), IFA_LOCAL) ?:
-				    netlink_find(message, sizeof(*header), IFA_ADDRESS);
+					    netlink_find(message, sizeof(*header), IFA_ADDRESS);
 	bool ipv4 = header->ifa_family == AF_INET;
 	union ps_addr raw;
 
@@ -78,7 +81,8 @@ static void read_address(const struct nlmsghdr *message, void *context)
 static int dump_links(struct mnl_socket *route, struct node *node, struct error *error)
 {
 	NETLINK_REQUEST(buffer);
-	struct nlmsghdr *request = netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
+	struct nlmsghdr *request =
+		netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
 	int err;
 
 	mnl_attr_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
@@ -161,10 +165,12 @@ static void read_stats(const struct nlmsghdr *message, void *context)
 	count[PS_RX] = (struct ps_count){ stats.rx_packets, stats.rx_bytes };
 }
 
-int links_count(struct mnl_socket *route, const struct ps_port *port, struct ps_count count[PS_DIRECTIONS])
+int links_count(struct mnl_socket *route, const struct ps_port *port,
+		struct ps_count count[PS_DIRECTIONS])
 {
 	NETLINK_REQUEST(buffer);
-	struct nlmsghdr *request = netlink_request(buffer, RTM_GETSTATS, 0, sizeof(struct if_stats_msg));
+	struct nlmsghdr *request =
+		netlink_request(buffer, RTM_GETSTATS, 0, sizeof(struct if_stats_msg));
 	struct if_stats_msg *header = mnl_nlmsg_get_payload(request);
 
 	count[PS_TX] = (struct ps_count){ PS_UNKNOWN, PS_UNKNOWN };

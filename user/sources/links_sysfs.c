@@ -90,8 +90,10 @@ int links_count_files(const char *netdev, struct ps_count count[PS_DIRECTIONS])
 	for (int dir = 0; dir < PS_DIRECTIONS; dir++) {
 		const char *prefix = dir == PS_TX ? "tx" : "rx";
 
-		files_read_number(&count[dir].packets, NET "/statistics/%s_packets", netdev, prefix);
-		err = files_read_number(&count[dir].bytes, NET "/statistics/%s_bytes", netdev, prefix) ?: err;
+		files_read_number(&count[dir].packets, NET "/statistics/%s_packets", netdev,
+				  prefix);
+		err = files_read_number(&count[dir].bytes, NET "/statistics/%s_bytes", netdev, prefix) ?:
+			      err;
 	}
 	return err;
 }

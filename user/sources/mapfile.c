@@ -25,11 +25,15 @@ static int read_port(struct yamlfile *file, const yaml_node_t *item, void *conte
 	struct map_port *port;
 
 	if (!*pattern || strlen(pattern) >= MAP_PATTERN)
-		return yamlfile_fail(file, item, "a port's name takes 1 to %d characters", MAP_PATTERN - 1);
+		return yamlfile_fail(file, item, "a port's name takes 1 to %d characters",
+				     MAP_PATTERN - 1);
 	if (strpbrk(pattern, ", \t\n"))
-		return yamlfile_fail(file, item, "\"%s\" is not one port; write a list, as in [eth0, eth1]", pattern);
+		return yamlfile_fail(file, item,
+				     "\"%s\" is not one port; write a list, as in [eth0, eth1]",
+				     pattern);
 	if (++r->patterns > MAX_PATTERNS)
-		return yamlfile_fail(file, item, "past the limit of %d port names; use globs", MAX_PATTERNS);
+		return yamlfile_fail(file, item, "past the limit of %d port names; use globs",
+				     MAX_PATTERNS);
 
 	port = vec_push(&r->plane->ports);
 	copy_name(port->pattern, pattern);
@@ -47,17 +51,23 @@ static int read_subnet(struct yamlfile *file, const yaml_node_t *item, void *con
 	int err = addr_parse_prefix(text, &addr, &length);
 
 	if (err == -ERANGE)
-		return yamlfile_fail(file, item, "\"%.64s\" needs a prefix length from 0 to %d after the slash", text,
-				     strchr(text, ':') ? 128 : 32);
+		return yamlfile_fail(file, item,
+				     "\"%.64s\" needs a prefix length from 0 to %d after the slash",
+				     text, strchr(text, ':') ? 128 : 32);
 	if (err)
-		return yamlfile_fail(file, item, "\"%.64s\" is not a subnet; write it as 192.0.2.0/24 or \"2001:db8::/48\"", text);
+		return yamlfile_fail(
+			file, item,
+			"\"%.64s\" is not a subnet; write it as 192.0.2.0/24 or \"2001:db8::/48\"",
+			text);
 
 	subnet = addr_subnet(&addr, length);
 	if (!addr_equal(&subnet.prefix, &addr))
 		return yamlfile_fail(file, item, "%s is a host's address; did you mean %s?", text,
 				     addr_prefix_text(&subnet.prefix, length).s);
 	if (++r->subnets > PS_MAX_SUBNETS)
-		return yamlfile_fail(file, item, "past the limit of %d subnets; use shorter prefixes", PS_MAX_SUBNETS);
+		return yamlfile_fail(file, item,
+				     "past the limit of %d subnets; use shorter prefixes",
+				     PS_MAX_SUBNETS);
 	*vec_push(&r->plane->subnets) = subnet;
 	return 0;
 }
@@ -70,7 +80,8 @@ static int parse_port_range(const char *text, struct ps_service *service)
 	const char *first = strsep(&last, "-");
 	__u64 low, high;
 
-	if (text_parse_number(first, &low) || text_parse_number(last ?: first, &high) || !low || low > high || high > 65535)
+	if (text_parse_number(first, &low) || text_parse_number(last ?: first, &high) || !low ||
+	    low > high || high > 65535)
 		return -EINVAL;
 	*service = (struct ps_service){ .first = low, .last = high };
 	service->flags |= !protocol || !strcasecmp(protocol, "tcp") ? PS_SERVICE_TCP : 0;
@@ -97,27 +108,36 @@ static int read_service(struct yamlfile *file, const yaml_node_t *item, void *co
 	}
 
 	if (r->plane->services.n == before && similar.best)
-		return yamlfile_fail(file, item, "unknown service \"%.64s\"; did you mean \"%s\"?", similar.typed, similar.best);
+		return yamlfile_fail(file, item, "unknown service \"%.64s\"; did you mean \"%s\"?",
+				     similar.typed, similar.best);
 	if (r->plane->services.n == before)
-		return yamlfile_fail(file, item, "unknown service \"%.64s\"; give its ports, as in 9000 or 9000-9010/tcp", similar.typed);
+		return yamlfile_fail(
+			file, item,
+			"unknown service \"%.64s\"; give its ports, as in 9000 or 9000-9010/tcp",
+			similar.typed);
 	r->nr_services += r->plane->services.n - before;
 	if (r->nr_services > MAX_NAMED_SERVICES)
-		return yamlfile_fail(file, item, "past the limit of %d services; use ranges", MAX_NAMED_SERVICES);
+		return yamlfile_fail(file, item, "past the limit of %d services; use ranges",
+				     MAX_NAMED_SERVICES);
 	return 0;
 }
 
-static int read_number(const struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, __u64 least,
-		       __u64 most, __u64 *number)
+static int read_number(const struct yamlfile *file, const yaml_node_t *key,
+		       const yaml_node_t *value, __u64 least, __u64 most, __u64 *number)
 {
-	if (text_parse_number(yamlfile_text(value) ?: "", number) || *number < least || *number > most)
-		return yamlfile_fail(file, value, "%s takes a whole number from %llu to %llu", yamlfile_text(key), least, most);
+	if (text_parse_number(yamlfile_text(value) ?: "", number) || *number < least ||
+	    *number > most)
+		return yamlfile_fail(file, value, "%s takes a whole number from %llu to %llu",
+				     yamlfile_text(key), least, most);
 	return 0;
 }
 
-static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
+			  void *context)
 {
 	enum { ROLE, PORTS, SUBNETS, SERVICES, TRANSPORT, MTU };
-	static const char *const keys[] = { "role", "ports", "subnets", "services", "transport", "mtu", NULL };
+	static const char *const keys[] = { "role",	 "ports", "subnets", "services",
+					    "transport", "mtu",	  NULL };
 	static const char *const transports[] = { "rdma", "tcp", NULL };
 	int choice = yamlfile_choose(file, key, "key", keys);
 	struct reader *r = context;
@@ -128,7 +148,10 @@ static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const y
 		if (choice < 0)
 			return choice;
 		if (r->plane->role && r->plane->role != (enum ps_role)(PS_ROLE_OOB + choice))
-			return yamlfile_fail(file, value, "a plane named %s has that role; rename it, or remove this line", r->plane->name);
+			return yamlfile_fail(
+				file, value,
+				"a plane named %s has that role; rename it, or remove this line",
+				r->plane->name);
 		r->plane->role = PS_ROLE_OOB + choice;
 		return 0;
 	case PORTS:
@@ -158,30 +181,45 @@ static int check_plane(const struct yamlfile *file, const yaml_node_t *name, con
 	for (size_t i = 0; roles[i]; i++)
 		suggestion_offer(&similar, roles[i]);
 	if (!role && similar.best)
-		return yamlfile_fail(file, name, "plane \"%s\" has no role; did you mean \"%s\"?", r->plane->name, similar.best);
+		return yamlfile_fail(file, name, "plane \"%s\" has no role; did you mean \"%s\"?",
+				     r->plane->name, similar.best);
 	if (!role)
-		return yamlfile_fail(file, name, "plane \"%s\" has no role; add \"role:\" with oob, inband, storage, compute or external",
-				     r->plane->name);
+		return yamlfile_fail(
+			file, name,
+			"plane \"%s\" has no role; add \"role:\" with oob, inband, storage, compute or external",
+			r->plane->name);
 	if (r->transport && role != PS_ROLE_COMPUTE && r->plane->tcp)
-		return yamlfile_fail(file, r->transport, "only a compute plane has a choice of transport; remove this line");
+		return yamlfile_fail(
+			file, r->transport,
+			"only a compute plane has a choice of transport; remove this line");
 	if (r->plane->services.n && role != PS_ROLE_STORAGE && role != PS_ROLE_INBAND)
-		return yamlfile_fail(file, r->services, "only a storage or inband plane has services; move them to one");
+		return yamlfile_fail(
+			file, r->services,
+			"only a storage or inband plane has services; move them to one");
 	return 0;
 }
 
-static int read_plane(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+static int read_plane(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
+		      void *context)
 {
 	const char *name = yamlfile_text(key);
 	struct reader *r = context;
 
 	if (!*name || strlen(name) >= PS_PLANE_NAME || name[strspn(name, NAME_CHARACTERS)])
-		return yamlfile_fail(file, key, "a plane's name takes 1 to %d letters, digits, dots, dashes or underscores", PS_PLANE_NAME - 1);
+		return yamlfile_fail(
+			file, key,
+			"a plane's name takes 1 to %d letters, digits, dots, dashes or underscores",
+			PS_PLANE_NAME - 1);
 	if (!strcasecmp(name, "spare") || !strcasecmp(name, "thresholds"))
-		return yamlfile_fail(file, key, "\"%s\" is not a plane; move it to the left margin", name);
+		return yamlfile_fail(file, key, "\"%s\" is not a plane; move it to the left margin",
+				     name);
 	if (!strcasecmp(name, "ports") || !strcasecmp(name, "subnets"))
-		return yamlfile_fail(file, key, "\"%s\" belongs to a plane; indent it under one", name);
+		return yamlfile_fail(file, key, "\"%s\" belongs to a plane; indent it under one",
+				     name);
 	if (r->map->nr_planes == PS_MAX_PLANES)
-		return yamlfile_fail(file, key, "past the limit of %d planes; one plane can hold every rail", PS_MAX_PLANES - 1);
+		return yamlfile_fail(file, key,
+				     "past the limit of %d planes; one plane can hold every rail",
+				     PS_MAX_PLANES - 1);
 
 	r->plane = &r->map->planes[r->map->nr_planes++];
 	r->transport = NULL;
@@ -195,10 +233,12 @@ static int read_plane(struct yamlfile *file, const yaml_node_t *key, const yaml_
 	return yamlfile_each_pair(file, value, read_plane_key, r) ?: check_plane(file, key, r);
 }
 
-static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
+			  void *context)
 {
 	enum { LEAK, MANAGEMENT, WINDOW };
-	static const char *const keys[] = { "leak_bytes", "management_bytes", "window_seconds", NULL };
+	static const char *const keys[] = { "leak_bytes", "management_bytes", "window_seconds",
+					    NULL };
 	int choice = yamlfile_choose(file, key, "threshold", keys);
 	struct thresholds *thresholds = context;
 	__u64 *bytes;
@@ -210,11 +250,14 @@ static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const y
 
 	bytes = choice == LEAK ? &thresholds->leak_bytes : &thresholds->management_bytes;
 	if (text_parse_bytes(yamlfile_text(value) ?: "", bytes) || !*bytes)
-		return yamlfile_fail(file, value, "%s takes a size above zero, as in 65536 or 16 MiB", keys[choice]);
+		return yamlfile_fail(file, value,
+				     "%s takes a size above zero, as in 65536 or 16 MiB",
+				     keys[choice]);
 	return 0;
 }
 
-static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value, void *context)
+static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
+			void *context)
 {
 	enum { PLANES, SPARE, THRESHOLDS };
 	static const char *const keys[] = { "planes", "spare", "thresholds", NULL };
@@ -223,7 +266,9 @@ static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yam
 
 	for (size_t i = 0; roles[i]; i++)
 		if (!strcasecmp(yamlfile_text(key), roles[i]))
-			return yamlfile_fail(file, key, "\"%s\" is a plane; indent it under \"planes:\"", roles[i]);
+			return yamlfile_fail(file, key,
+					     "\"%s\" is a plane; indent it under \"planes:\"",
+					     roles[i]);
 
 	choice = yamlfile_choose(file, key, "key", keys);
 	switch (choice) {
@@ -245,8 +290,11 @@ static int check_spares(const struct map *map, const char *path, struct error *e
 		for (unsigned int i = 1; i < map->nr_planes; i++)
 			vec_for_each(port, &map->planes[i].ports)
 				if (!strcmp(port->pattern, spare->pattern))
-					return fail(error, -EINVAL, "%s:%u: %s is spare, but line %u gives it to %s; remove one",
-						    path, spare->line, spare->pattern, port->line, map->planes[i].name);
+					return fail(
+						error, -EINVAL,
+						"%s:%u: %s is spare, but line %u gives it to %s; remove one",
+						path, spare->line, spare->pattern, port->line,
+						map->planes[i].name);
 	return 0;
 }
 
@@ -264,7 +312,9 @@ int mapfile_read(const char *path, struct map *map, struct error *error)
 	if (root)
 		err = yamlfile_each_pair(&file, root, read_top_key, &reader);
 	if (!err && map->nr_planes == 1)
-		err = yamlfile_fail(&file, root, "there are no planes; list them under \"planes:\", or remove the file to have them inferred");
+		err = yamlfile_fail(
+			&file, root,
+			"there are no planes; list them under \"planes:\", or remove the file to have them inferred");
 	err = err ?: check_spares(map, path, error);
 
 	if (err) {

@@ -17,7 +17,8 @@ struct page {
 	__u32 cursor;
 };
 
-static struct nlmsghdr *request_new(const struct module *module, void *buffer, enum ps_command command)
+static struct nlmsghdr *request_new(const struct module *module, void *buffer,
+				    enum ps_command command)
 {
 	struct nlmsghdr *request = netlink_request(buffer, module->family, 0, GENL_HDRLEN);
 	struct genlmsghdr *header = mnl_nlmsg_get_payload(request);
@@ -48,7 +49,8 @@ static int explain_absence(struct error *error)
 	files_read(lockdown, sizeof(lockdown), "/sys/kernel/security/lockdown");
 	return fail(error, -ENOENT, "the module is not loaded; run modprobe planestat%s",
 		    *enforced == 'Y' || (*lockdown && !strstr(lockdown, "[none]")) ?
-			    " (this kernel takes only signed modules, so enrol DKMS's key first)" : "");
+			    " (this kernel takes only signed modules, so enrol DKMS's key first)" :
+			    "");
 }
 
 static int connect_to(struct module *module, struct error *error)
@@ -65,11 +67,14 @@ static int connect_to(struct module *module, struct error *error)
 		return fail_errno(error, -errno, "cannot open generic netlink");
 	module->family = netlink_family(module->requests, PS_GENL_NAME, &version);
 	if (module->family < 0)
-		return fail(error, module->family, "the module answers only in the host's network namespace");
+		return fail(error, module->family,
+			    "the module answers only in the host's network namespace");
 	if (version != PS_GENL_VERSION)
-		return fail(error, -EPROTO, "the loaded module speaks version %u, not %u; reload it",
-			    version, PS_GENL_VERSION);
-	return talk(module->requests, request_new(module, buffer, PS_CMD_GET_COUNTS), NULL, NULL, error);
+		return fail(error, -EPROTO,
+			    "the loaded module speaks version %u, not %u; reload it", version,
+			    PS_GENL_VERSION);
+	return talk(module->requests, request_new(module, buffer, PS_CMD_GET_COUNTS), NULL, NULL,
+		    error);
 }
 
 struct module *module_open(struct error *error)
@@ -103,7 +108,8 @@ static int send_array(struct module *module, enum ps_command command, enum ps_at
 
 int module_set_tables(struct module *module, const struct ps_tables *tables, struct error *error)
 {
-	return send_array(module, PS_CMD_SET_TABLES, PS_ATTR_TABLES, tables, sizeof(*tables), error);
+	return send_array(module, PS_CMD_SET_TABLES, PS_ATTR_TABLES, tables, sizeof(*tables),
+			  error);
 }
 
 int module_set_traffic(struct module *module, const struct summary *summary, struct error *error)
@@ -115,7 +121,8 @@ int module_set_traffic(struct module *module, const struct summary *summary, str
 		traffic[n++] = summary->ports[i].traffic;
 	for (unsigned int i = 0; i < summary->tables.nr_planes; i++)
 		traffic[n++] = summary->planes[i];
-	return send_array(module, PS_CMD_SET_TRAFFIC, PS_ATTR_TRAFFIC, traffic, n * sizeof(*traffic), error);
+	return send_array(module, PS_CMD_SET_TRAFFIC, PS_ATTR_TRAFFIC, traffic,
+			  n * sizeof(*traffic), error);
 }
 
 static void read_counts(const struct nlmsghdr *message, void *context)
@@ -123,8 +130,11 @@ static void read_counts(const struct nlmsghdr *message, void *context)
 	const struct nlattr *ports = netlink_find(message, GENL_HDRLEN, PS_ATTR_PORT_COUNTS);
 	struct module_counts *counts = context;
 
-	netlink_copy(&counts->health, sizeof(counts->health), netlink_find(message, GENL_HDRLEN, PS_ATTR_HEALTH));
-	counts->nr_ports = ports ? MIN(mnl_attr_get_payload_len(ports) / sizeof(*counts->ports), PS_MAX_PORTS) : 0;
+	netlink_copy(&counts->health, sizeof(counts->health),
+		     netlink_find(message, GENL_HDRLEN, PS_ATTR_HEALTH));
+	counts->nr_ports = ports ? MIN(mnl_attr_get_payload_len(ports) / sizeof(*counts->ports),
+				       PS_MAX_PORTS) :
+				   0;
 	netlink_copy(counts->ports, counts->nr_ports * sizeof(*counts->ports), ports);
 }
 
@@ -132,7 +142,8 @@ int module_read_counts(struct module *module, struct module_counts *counts, stru
 {
 	NETLINK_REQUEST(buffer);
 
-	return talk(module->requests, request_new(module, buffer, PS_CMD_GET_COUNTS), read_counts, counts, error);
+	return talk(module->requests, request_new(module, buffer, PS_CMD_GET_COUNTS), read_counts,
+		    counts, error);
 }
 
 static void read_page(const struct nlmsghdr *message, void *context)
@@ -171,8 +182,10 @@ int module_subscribe(struct module *module, struct error *error)
 	module->events = netlink_open(NETLINK_GENERIC, 0);
 	if (!module->events)
 		return fail_errno(error, -errno, "cannot open generic netlink");
-	setsockopt(mnl_socket_get_fd(module->events), SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size));
-	return talk(module->events, request_new(module, buffer, PS_CMD_SUBSCRIBE), NULL, NULL, error);
+	setsockopt(mnl_socket_get_fd(module->events), SOL_SOCKET, SO_RCVBUFFORCE, &size,
+		   sizeof(size));
+	return talk(module->events, request_new(module, buffer, PS_CMD_SUBSCRIBE), NULL, NULL,
+		    error);
 }
 
 void module_read_events(struct module *module, qp_list *events)

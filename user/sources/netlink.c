@@ -112,7 +112,8 @@ int netlink_drain(struct mnl_socket *socket, netlink_handler *handler, void *con
 			err = left;
 		else if (left < 0)
 			return left == -EAGAIN ? err : left;
-		for (; left > 0 && mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left))
+		for (; left > 0 && mnl_nlmsg_ok(message, left);
+		     message = mnl_nlmsg_next(message, &left))
 			handler(message, context);
 	}
 }

@@ -28,7 +28,8 @@ static int attach(const struct bpf_program *program, struct error *error)
 	struct word pin = link_pin(program);
 
 	if (link < 0)
-		return fail_errno(error, link, "cannot attach to %s", bpf_program__section_name(program));
+		return fail_errno(error, link, "cannot attach to %s",
+				  bpf_program__section_name(program));
 	unlink(pin.s);
 	if (bpf_obj_pin(link, pin.s))
 		return fail_errno(error, -errno, "cannot pin %s", pin.s);
@@ -43,7 +44,8 @@ int owners_start(struct error *error)
 	int err, map;
 
 	if (access("/sys/kernel/btf/vmlinux", R_OK))
-		return fail(error, -ENOTSUP, "the socket hooks need a kernel built with CONFIG_DEBUG_INFO_BTF");
+		return fail(error, -ENOTSUP,
+			    "the socket hooks need a kernel built with CONFIG_DEBUG_INFO_BTF");
 	if (stat("/proc/self/ns/net", &netns))
 		return fail_errno(error, -errno, "cannot read /proc/self/ns/net");
 	skeleton->rodata->home_netns = netns.st_ino;
@@ -81,7 +83,9 @@ bool owners_find(int map, const struct ps_tuple *tuple, struct owner *owner)
 	if (map < 0 || !tuple->local_port || bpf_map_lookup_elem(map, &key, &found))
 		return false;
 
-	*owner = (struct owner){ .pid = found.pid, .uid = found.pid ? found.uid : NO_UID, .kernel = !found.pid };
+	*owner = (struct owner){ .pid = found.pid,
+				 .uid = found.pid ? found.uid : NO_UID,
+				 .kernel = !found.pid };
 	copy_name(owner->comm, found.comm);
 	return true;
 }

@@ -88,18 +88,21 @@ static int load(struct packets *p, __u32 framing, struct error *error)
 
 #define MAP_FD(p, name) bpf_map__fd((p)->skeletons[0]->maps.name)
 
-struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners, struct error *error)
+struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners,
+			      struct error *error)
 {
 	struct packets *p = must(calloc(1, sizeof(*p)));
 
 	p->route = route;
 	p->owners = -1;
 	/* Another version's maps cannot be adopted, nor its hooks left. */
-	if ((!pins_exist() && packets_remove(route, error)) || pins_prepare(error) || load(p, 0, error)) {
+	if ((!pins_exist() && packets_remove(route, error)) || pins_prepare(error) ||
+	    load(p, 0, error)) {
 		packets_close(&p);
 		return NULL;
 	}
-	p->state = mmap(NULL, sizeof(*p->state), PROT_READ | PROT_WRITE, MAP_SHARED, MAP_FD(p, state), 0);
+	p->state = mmap(NULL, sizeof(*p->state), PROT_READ | PROT_WRITE, MAP_SHARED,
+			MAP_FD(p, state), 0);
 	must(p->state == MAP_FAILED ? NULL : p->state);
 
 	if (owners->on)
@@ -109,8 +112,9 @@ struct packets *packets_start(struct mnl_socket *route, struct layer_state *owne
 	owners->on = p->owners >= 0;
 
 	lanes_open(&p->lanes, MAP_FD(p, lanes), MAP_FD(p, totals));
-	p->flows = flows_open(&(struct flow_maps){ MAP_FD(p, flows), MAP_FD(p, flow_index), MAP_FD(p, free_slots),
-						   p->owners, p->state }, now_ms());
+	p->flows = flows_open(&(struct flow_maps){ MAP_FD(p, flows), MAP_FD(p, flow_index),
+						   MAP_FD(p, free_slots), p->owners, p->state },
+			      now_ms());
 	p->untracked = PS_UNKNOWN;
 
 	/* Loading took megabytes for the kernel's BTF. */
@@ -155,12 +159,15 @@ static void ensure(struct packets *p, unsigned int row, __u64 ms)
 	hook->trouble.text[0] = '\0';
 	hook->on = !load(p, hook->framing, &hook->trouble);
 	for (int dir = 0; hook->on && dir < PS_DIRECTIONS; dir++) {
-		int outcome = tc_ensure(p->route, hook->ifindex, dir, &p->programs[hook->framing][dir], &hook->trouble);
+		int outcome = tc_ensure(p->route, hook->ifindex, dir,
+					&p->programs[hook->framing][dir], &hook->trouble);
 
 		hook->on = outcome >= 0;
 		attached |= outcome == TC_ATTACHED || outcome == TC_BEHIND;
 		if (outcome == TC_BEHIND)
-			error_describe(&hook->trouble, "another kind of tc filter holds priority 1, and may hide packets");
+			error_describe(
+				&hook->trouble,
+				"another kind of tc filter holds priority 1, and may hide packets");
 	}
 
 	/* So the counts start from the netdev's own, and rejoin them after a gap. */
@@ -212,7 +219,8 @@ void packets_configure(struct packets *p, const struct summary *summary, __u64 m
 	ensure_all(p, ms);
 }
 
-void packets_poll(struct packets *p, const struct model *model, struct ledger *ledger, struct moment now, bool all)
+void packets_poll(struct packets *p, const struct model *model, struct ledger *ledger,
+		  struct moment now, bool all)
 {
 	flows_poll(p->flows, model, ledger, now, all);
 	if (now.ms - p->checked_ms >= CHECK_MS)
@@ -235,17 +243,25 @@ void packets_count(struct packets *p, struct model *model, __u64 ms)
 		if (hook->trouble.text[0])
 			model_blind(model, "packets on %s: %s", netdev, hook->trouble.text);
 		else if (hook->missed_ms && ms - hook->missed_ms <= window_ms)
-			model_blind(model, "the hooks on %s were displaced, and missed packets until put back", netdev);
+			model_blind(
+				model,
+				"the hooks on %s were displaced, and missed packets until put back",
+				netdev);
 	}
 	if (p->out_of_lanes)
-		model_blind(model, "the ports serve more than %d planes between them, so their packets are not counted", PS_MAX_LANES);
+		model_blind(
+			model,
+			"the ports serve more than %d planes between them, so their packets are not counted",
+			PS_MAX_LANES);
 
 	if (untracked > p->untracked)
 		p->untracked_ms = ms;
 	p->untracked = untracked;
 	if (p->untracked_ms && ms - p->untracked_ms <= window_ms)
-		model_blind(model, "the table of %d flows overflowed: %llu packets are in the totals, but in no flow or finding",
-			    PS_MAX_FLOWS, untracked);
+		model_blind(
+			model,
+			"the table of %d flows overflowed: %llu packets are in the totals, but in no flow or finding",
+			PS_MAX_FLOWS, untracked);
 	model->s.tracked_flows = flows_tracked(p->flows);
 }
 

@@ -12,7 +12,8 @@ struct packets;
  * Adopts whatever a crashed agent left. Hooks nothing until it is configured.
  * @owners says whether to start the socket hooks, and is told how that went.
  */
-struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners, struct error *error);
+struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners,
+			      struct error *error);
 
 /* Leaves the hooks running; packets_remove() takes them away. */
 void packets_close(struct packets **packets);
@@ -24,7 +25,8 @@ int packets_remove(struct mnl_socket *route, struct error *error);
 void packets_configure(struct packets *packets, const struct summary *summary, __u64 ms);
 
 /* Charges misrouted bytes, and from time to time puts back a displaced hook. */
-void packets_poll(struct packets *packets, const struct model *model, struct ledger *ledger, struct moment now, bool all);
+void packets_poll(struct packets *packets, const struct model *model, struct ledger *ledger,
+		  struct moment now, bool all);
 
 /* Adds the counts of each hooked port to @model, with what the hooks cannot see. */
 void packets_count(struct packets *packets, struct model *model, __u64 ms);

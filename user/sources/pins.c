@@ -18,7 +18,9 @@ bool pins_exist(void)
 static int denied(struct error *error, int err, const char *what)
 {
 	if (err == -EPERM || err == -EACCES)
-		return fail(error, err, "cannot %s without CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN; run as root", what);
+		return fail(error, err,
+			    "cannot %s without CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN; run as root",
+			    what);
 	return fail_errno(error, err, "cannot %s", what);
 }
 
@@ -37,7 +39,8 @@ int pins_prepare(struct error *error)
 /* libbpf's warnings hold the verifier's log, which a bug report needs. */
 static int print_warning(enum libbpf_print_level level, const char *format, va_list args)
 {
-	return level == LIBBPF_WARN && getenv("PLANESTAT_DEBUG") ? vfprintf(stderr, format, args) : 0;
+	return level == LIBBPF_WARN && getenv("PLANESTAT_DEBUG") ? vfprintf(stderr, format, args) :
+								   0;
 }
 
 int pins_load(struct bpf_object *object, const char *what, struct error *error)
@@ -58,7 +61,8 @@ int pins_load(struct bpf_object *object, const char *what, struct error *error)
 	append(action, "load %s", what);
 	/* The verifier says EACCES too; a lack of privilege is EPERM. */
 	if (err && err != -EPERM)
-		return fail(error, err, "cannot %s: %s; PLANESTAT_DEBUG=1 shows why", action, strerror(-err));
+		return fail(error, err, "cannot %s: %s; PLANESTAT_DEBUG=1 shows why", action,
+			    strerror(-err));
 	return err ? denied(error, err, action) : 0;
 }
 

@@ -141,21 +141,26 @@ static void keep_misrouted(const struct ps_tables *t, qp_list *qps)
 	qps->n = kept;
 }
 
-static void charge_all(const struct model *model, struct ledger *ledger, struct moment now, const qp_list *qps)
+static void charge_all(const struct model *model, struct ledger *ledger, struct moment now,
+		       const qp_list *qps)
 {
 	vec_for_each(qp, qps) {
 		int row = ps_qp_row(&model->s.tables, qp);
 		const struct ps_port *port = &model->s.tables.ports[row];
 
-		ledger_charge(ledger, &(struct charge){
-			.owner = qp_owner(qp),
-			.verdict = qp->verdict,
-			.netdev = port->netdev[0] ? port->netdev : model->s.ports[row].bond,
-			.device = qp->device,
-			.peer = qp->flags & (PS_QP_PEER_IP | PS_QP_PEER_GID) ? &qp->peer : NULL,
-			.lid = qp->lid,
-			.rdma = true,
-		}, now);
+		ledger_charge(
+			ledger,
+			&(struct charge){
+				.owner = qp_owner(qp),
+				.verdict = qp->verdict,
+				.netdev = port->netdev[0] ? port->netdev : model->s.ports[row].bond,
+				.device = qp->device,
+				.peer = qp->flags & (PS_QP_PEER_IP | PS_QP_PEER_GID) ? &qp->peer :
+										       NULL,
+				.lid = qp->lid,
+				.rdma = true,
+			},
+			now);
 	}
 }
 
@@ -171,7 +176,8 @@ static void count_new(struct queues *q, const struct ps_tables *t, const qp_list
 			continue;
 		watch = &q->watches.at[row];
 		/* A lower count is that of a new module or a new device. */
-		watch->misrouted.flows += count->misrouted_qps -
+		watch->misrouted.flows +=
+			count->misrouted_qps -
 			(count->misrouted_qps >= watch->module_count ? watch->module_count : 0);
 		watch->module_count = count->misrouted_qps;
 	}
@@ -182,7 +188,8 @@ static void count_new(struct queues *q, const struct ps_tables *t, const qp_list
 			q->watches.at[ps_qp_row(t, qp)].misrouted.flows++;
 }
 
-void queues_poll(struct queues *q, const struct model *model, struct ledger *ledger, struct moment now)
+void queues_poll(struct queues *q, const struct model *model, struct ledger *ledger,
+		 struct moment now)
 {
 	qp_list events = { 0 }, alive = { 0 }, polled = { 0 };
 	const struct ps_tables *t = &model->s.tables;
@@ -236,9 +243,11 @@ static __u64 growth(__u64 before, __u64 after)
 	return after == PS_UNKNOWN ? PS_UNKNOWN : after - MIN(before, after);
 }
 
-static void charge_bytes(struct watch *watch, struct ps_bytes bytes, bool exclusive, struct ledger *ledger, __u64 ms)
+static void charge_bytes(struct watch *watch, struct ps_bytes bytes, bool exclusive,
+			 struct ledger *ledger, __u64 ms)
 {
-	struct ps_bytes added = { growth(watch->charged.tx, bytes.tx), growth(watch->charged.rx, bytes.rx) };
+	struct ps_bytes added = { growth(watch->charged.tx, bytes.tx),
+				  growth(watch->charged.rx, bytes.rx) };
 
 	/* Elsewhere rightful traffic shares the counter. */
 	if (!exclusive)
@@ -248,9 +257,11 @@ static void charge_bytes(struct watch *watch, struct ps_bytes bytes, bool exclus
 		watch->misrouted.bytes += added.tx + added.rx;
 }
 
-static void count_port(struct watch *watch, struct summary *s, unsigned int row, struct ledger *ledger, __u64 ms)
+static void count_port(struct watch *watch, struct summary *s, unsigned int row,
+		       struct ledger *ledger, __u64 ms)
 {
-	struct ps_traffic *plane = &s->planes[ps_rdma_plane(&s->tables, ps_all_served(&s->tables, row))];
+	struct ps_traffic *plane =
+		&s->planes[ps_rdma_plane(&s->tables, ps_all_served(&s->tables, row))];
 	struct port *port = &s->ports[row];
 	struct ps_bytes bytes = port->soft ? soft_bytes(s, row) : watch->sample.bytes;
 
@@ -287,22 +298,27 @@ void queues_count(struct queues *q, struct model *model, struct ledger *ledger, 
 		if (!watch->port.device[0])
 			continue;
 		count_port(watch, &model->s, row, ledger, ms);
-		if (!q->module && watch->sample.qps_error.text[0] && is_off_limits(&model->s.tables, row))
-			model_blind(model, "RDMA leaks on %s: %s", watch->port.device, watch->sample.qps_error.text);
+		if (!q->module && watch->sample.qps_error.text[0] &&
+		    is_off_limits(&model->s.tables, row))
+			model_blind(model, "RDMA leaks on %s: %s", watch->port.device,
+				    watch->sample.qps_error.text);
 	}
 
 	if (q->module && unseen > q->unseen)
 		q->unseen_ms = ms;
 	q->unseen = unseen;
 	if (q->unseen_ms && ms - q->unseen_ms <= model->s.thresholds.window_seconds * 1000)
-		model_blind(model, "the module could not keep up: %llu queue pairs had no room, %llu calls were missed and %llu events lost",
-			    health->untracked_qps, health->missed_calls, health->lost_events);
+		model_blind(
+			model,
+			"the module could not keep up: %llu queue pairs had no room, %llu calls were missed and %llu events lost",
+			health->untracked_qps, health->missed_calls, health->lost_events);
 }
 
 void queues_publish(struct queues *q, const struct summary *summary)
 {
 	/* A refusal means that another's tables are there; the next poll loads ours. */
-	if (q->module && q->use == MODULE_DRIVE && module_set_traffic(q->module, summary, &q->module_error))
+	if (q->module && q->use == MODULE_DRIVE &&
+	    module_set_traffic(q->module, summary, &q->module_error))
 		q->tables_loaded = false;
 }
 

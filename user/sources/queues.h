@@ -27,7 +27,8 @@ void queues_configure(struct queues *queues, const struct summary *summary);
 void queues_wait(struct queues *queues);
 
 /* Charges the misrouted queue pairs. Picks up the module when it appears. */
-void queues_poll(struct queues *queues, const struct model *model, struct ledger *ledger, struct moment now);
+void queues_poll(struct queues *queues, const struct model *model, struct ledger *ledger,
+		 struct moment now);
 
 /* Adds the RDMA counts to a model that has its IP counts, and charges their growth. */
 void queues_count(struct queues *queues, struct model *model, struct ledger *ledger, __u64 ms);

@@ -104,10 +104,12 @@ int rdma_read_bytes(const char *device, __u32 port, struct ps_bytes *bytes)
 	for (size_t i = 0; i < ARRAY_SIZE(byte_counters); i++) {
 		__u64 tx, rx;
 		int err = files_read_number(&tx, PORT "/%s", device, port, byte_counters[i].tx) ?:
-			  files_read_number(&rx, PORT "/%s", device, port, byte_counters[i].rx);
+				  files_read_number(&rx, PORT "/%s", device, port,
+						    byte_counters[i].rx);
 
 		if (!err)
-			*bytes = (struct ps_bytes){ tx * byte_counters[i].unit, rx * byte_counters[i].unit };
+			*bytes = (struct ps_bytes){ tx * byte_counters[i].unit,
+						    rx * byte_counters[i].unit };
 		if (err != -ENOENT)
 			return err;
 	}

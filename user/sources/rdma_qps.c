@@ -30,7 +30,8 @@ struct listing {
 
 static void read_summary(const struct nlmsghdr *message, void *context)
 {
-	const struct nlattr *summary = netlink_find(message, 0, RDMA_NLDEV_ATTR_RES_SUMMARY), *entry;
+	const struct nlattr *summary = netlink_find(message, 0, RDMA_NLDEV_ATTR_RES_SUMMARY),
+			    *entry;
 	struct device *device = vec_push(&((struct listing *)context)->devices);
 
 	copy_name(device->name, netlink_string(netlink_find(message, 0, RDMA_NLDEV_ATTR_DEV_NAME)));
@@ -75,7 +76,8 @@ static void read_qp(struct listing *listing, const struct nlattr *entry)
 	qp->type = netlink_number(FIELD(entry, RES_TYPE));
 	qp->state = netlink_number(FIELD(entry, RES_STATE));
 	if ((qp->type == TYPE_RC || qp->type == TYPE_UC || qp->type == TYPE_XRC_INI ||
-	     qp->type == TYPE_XRC_TGT) && qp->state >= STATE_RTR && qp->state <= STATE_SQE)
+	     qp->type == TYPE_XRC_TGT) &&
+	    qp->state >= STATE_RTR && qp->state <= STATE_SQE)
 		qp->flags |= PS_QP_CONNECTED;
 
 	if (*module) {
@@ -131,14 +133,17 @@ static void read_entries(const struct nlmsghdr *message, void *listing)
 			(qps ? read_qp : read_connection)(listing, entry);
 }
 
-static int dump(struct mnl_socket *socket, int command, struct listing *listing, struct error *error)
+static int dump(struct mnl_socket *socket, int command, struct listing *listing,
+		struct error *error)
 {
 	NETLINK_REQUEST(buffer);
-	struct nlmsghdr *request = netlink_request(buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP, 0);
+	struct nlmsghdr *request =
+		netlink_request(buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP, 0);
 
 	if (listing->device)
 		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, listing->device->index);
-	return netlink_talk(socket, request, listing->device ? read_entries : read_summary, listing, error);
+	return netlink_talk(socket, request, listing->device ? read_entries : read_summary, listing,
+			    error);
 }
 
 static int read_device(struct mnl_socket *socket, struct listing *listing, struct error *error)
@@ -181,7 +186,8 @@ int rdma_read_qps(const char *name, bool if_used, qp_list *qps, struct error *er
 		listing.device = device;
 		failed = read_device(socket, &listing, &cause);
 		if (failed)
-			err = fail(error, failed, "cannot list the queue pairs of %s: %s", device->name, cause.text);
+			err = fail(error, failed, "cannot list the queue pairs of %s: %s",
+				   device->name, cause.text);
 	}
 	vec_free(&listing.devices);
 	return err;

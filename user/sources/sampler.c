@@ -27,7 +27,8 @@ struct sampler {
 
 static void wait_until(struct sampler *s, const bool *flag, __u64 ms)
 {
-	struct timespec deadline = { .tv_sec = (time_t)(ms / 1000), .tv_nsec = (long)(ms % 1000) * 1000000 };
+	struct timespec deadline = { .tv_sec = (time_t)(ms / 1000),
+				     .tv_nsec = (long)(ms % 1000) * 1000000 };
 
 	while (!*flag && !pthread_cond_clockwait(&s->changed, &s->lock, CLOCK_MONOTONIC, &deadline))
 		;
@@ -72,7 +73,9 @@ static void *run(void *context)
 		if (s->wants_qps)
 			sample_qps(s);
 		if (started >= retry_ms) {
-			backoff_ms = sample_bytes(s) ? MIN(2 * backoff_ms + PERIOD_MS, LONGEST_BACKOFF_MS) : 0;
+			backoff_ms = sample_bytes(s) ?
+					     MIN(2 * backoff_ms + PERIOD_MS, LONGEST_BACKOFF_MS) :
+					     0;
 			retry_ms = started + backoff_ms;
 		}
 
@@ -133,7 +136,8 @@ void sampler_stop(struct sampler *s)
 
 bool sampler_is(const struct sampler *s, const struct ps_port *port, bool qps)
 {
-	return s && s->port == port->rdma_port && s->wants_qps == qps && !strcmp(s->device, port->device);
+	return s && s->port == port->rdma_port && s->wants_qps == qps &&
+	       !strcmp(s->device, port->device);
 }
 
 void sampler_wait(struct sampler *s, __u64 deadline_ms)
@@ -155,7 +159,8 @@ void sampler_read(struct sampler *s, struct sample *sample, qp_list *qps)
 	sample->bytes = PS_UNKNOWN_BYTES;
 	sample->qps_error.text[0] = '\0';
 	if (!s) {
-		error_describe(&sample->qps_error, "no thread could be started to read an RDMA port");
+		error_describe(&sample->qps_error,
+			       "no thread could be started to read an RDMA port");
 		return;
 	}
 

@@ -54,7 +54,8 @@ static void tcx_remove(__u32 ifindex, enum ps_direction dir)
 	unlink(pin.s);
 }
 
-static int tcx_ensure(__u32 ifindex, enum ps_direction dir, const struct tc_program *program, struct error *error)
+static int tcx_ensure(__u32 ifindex, enum ps_direction dir, const struct tc_program *program,
+		      struct error *error)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, first, .flags = TCX_BEFORE);
 	struct word pin = tcx_pin(ifindex, dir);
@@ -63,7 +64,8 @@ static int tcx_ensure(__u32 ifindex, enum ps_direction dir, const struct tc_prog
 	__u32 id;
 
 	/* Taking over a crashed agent's link misses no packet. */
-	if (old >= 0 && !bpf_link_update(old, program->fd, NULL) && !tcx_first(ifindex, dir, &id) && id == program->id)
+	if (old >= 0 && !bpf_link_update(old, program->fd, NULL) && !tcx_first(ifindex, dir, &id) &&
+	    id == program->id)
 		return TC_KEPT;
 
 	tcx_remove(ifindex, dir);
@@ -86,7 +88,8 @@ static void read_filter(const struct nlmsghdr *message, void *context)
 	struct filters *filters = context;
 
 	/* Each priority is announced by an entry with no handle. */
-	if (!header->tcm_handle || netlink_number(netlink_find(message, sizeof(*header), TCA_CHAIN)))
+	if (!header->tcm_handle ||
+	    netlink_number(netlink_find(message, sizeof(*header), TCA_CHAIN)))
 		return;
 	if (header->tcm_handle == FILTER_HANDLE &&
 	    !strcmp(netlink_string(netlink_find(message, sizeof(*header), TCA_KIND)), "bpf")) {
@@ -114,13 +117,15 @@ static struct filters clsact_filters(struct mnl_socket *route, __u32 ifindex, en
 	struct filters filters = { 0 };
 
 	tc_get(route, RTM_GETTFILTER, NLM_F_DUMP, ifindex,
-	       TC_H_MAKE(TC_H_CLSACT, dir == PS_TX ? TC_H_MIN_EGRESS : TC_H_MIN_INGRESS), read_filter, &filters);
+	       TC_H_MAKE(TC_H_CLSACT, dir == PS_TX ? TC_H_MIN_EGRESS : TC_H_MIN_INGRESS),
+	       read_filter, &filters);
 	return filters;
 }
 
 static void read_qdisc(const struct nlmsghdr *message, void *is_ingress)
 {
-	*(bool *)is_ingress = !strcmp(netlink_string(netlink_find(message, sizeof(struct tcmsg), TCA_KIND)), "ingress");
+	*(bool *)is_ingress = !strcmp(
+		netlink_string(netlink_find(message, sizeof(struct tcmsg), TCA_KIND)), "ingress");
 }
 
 static struct bpf_tc_hook clsact_hook(__u32 ifindex, enum ps_direction dir)
@@ -131,7 +136,8 @@ static struct bpf_tc_hook clsact_hook(__u32 ifindex, enum ps_direction dir)
 	return hook;
 }
 
-static int clsact_attach(const struct bpf_tc_hook *hook, __u32 priority, const struct tc_program *program)
+static int clsact_attach(const struct bpf_tc_hook *hook, __u32 priority,
+			 const struct tc_program *program)
 {
 	LIBBPF_OPTS(bpf_tc_opts, filter, .prog_fd = program->fd, .flags = BPF_TC_F_REPLACE,
 		    .handle = FILTER_HANDLE, .priority = priority);
@@ -162,12 +168,15 @@ static int clsact_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direct
 	/* That qdisc would take an egress filter too, and run it on ingress. */
 	tc_get(route, RTM_GETQDISC, NLM_F_ECHO, ifindex, TC_H_INGRESS, read_qdisc, &is_ingress);
 	if (is_ingress)
-		return fail(error, -EBUSY, "it has an ingress qdisc, which leaves no room for clsact");
+		return fail(error, -EBUSY,
+			    "it has an ingress qdisc, which leaves no room for clsact");
 
 	if (filters.first || filters.priority > 1) {
 		if (filters.id != program->id)
 			err = clsact_attach(&hook, filters.priority, program);
-		return err ? fail_errno(error, err, "cannot replace the tc filter") : filters.first ? TC_KEPT : TC_BEHIND;
+		return err	     ? fail_errno(error, err, "cannot replace the tc filter") :
+		       filters.first ? TC_KEPT :
+				       TC_BEHIND;
 	}
 
 	clsact_detach(&hook, filters.priority);
@@ -181,8 +190,8 @@ static int clsact_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direct
 	return clsact_filters(route, ifindex, dir).first ? TC_ATTACHED : TC_BEHIND;
 }
 
-int tc_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direction dir, const struct tc_program *program,
-	      struct error *error)
+int tc_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direction dir,
+	      const struct tc_program *program, struct error *error)
 {
 	__u32 id;
 	int err = tcx_first(ifindex, dir, &id);

@@ -36,15 +36,16 @@ static int syntax_error(const struct yamlfile *file, const yaml_parser_t *parser
 	const char *hint;
 
 	if (parser->error == YAML_READER_ERROR)
-		return fail(file->error, -EINVAL, "%s: %s at byte %zu; save it as UTF-8 text", file->path,
-			    parser->problem, parser->problem_offset);
+		return fail(file->error, -EINVAL, "%s: %s at byte %zu; save it as UTF-8 text",
+			    file->path, parser->problem, parser->problem_offset);
 
 	hint = syntax_hint(line_at(text, line));
 	if (!*hint && parser->context && *syntax_hint(line_at(text, parser->context_mark.line))) {
 		line = parser->context_mark.line;
 		hint = syntax_hint(line_at(text, line));
 	}
-	return fail(file->error, -EINVAL, "%s:%zu: %s%s", file->path, line + 1, parser->problem ?: "not YAML",
+	return fail(file->error, -EINVAL, "%s:%zu: %s%s", file->path, line + 1,
+		    parser->problem ?: "not YAML",
 		    *hint ? hint : "; check the indentation, and for a space after each colon");
 }
 
@@ -76,10 +77,12 @@ static int check_shape(const struct yamlfile *file, yaml_parser_t *parser, const
 			roots += !depth++;
 		depth -= type == YAML_MAPPING_END_EVENT || type == YAML_SEQUENCE_END_EVENT;
 		if (roots > 1)
-			return fail(file->error, -EINVAL, "%s:%zu: a second document starts here; remove the ---",
+			return fail(file->error, -EINVAL,
+				    "%s:%zu: a second document starts here; remove the ---",
 				    file->path, line);
 		if (depth > MAX_DEPTH || anchors > MAX_ANCHORS)
-			return fail(file->error, -E2BIG, "%s:%zu: past the limit of %d levels of nesting and %d anchors",
+			return fail(file->error, -E2BIG,
+				    "%s:%zu: past the limit of %d levels of nesting and %d anchors",
 				    file->path, line, MAX_DEPTH, MAX_ANCHORS);
 	}
 	return 0;
@@ -110,7 +113,8 @@ int yamlfile_load(struct yamlfile *file, size_t limit)
 	if (!stream || ferror(stream))
 		return fail_errno(file->error, -errno, "cannot read %s", file->path);
 	if (length > limit)
-		return fail(file->error, -EFBIG, "%s: larger than the limit of %s", file->path, text_bytes(limit).s);
+		return fail(file->error, -EFBIG, "%s: larger than the limit of %s", file->path,
+			    text_bytes(limit).s);
 	return parse(file, text, length, false) ?: parse(file, text, length, true);
 }
 
@@ -127,7 +131,8 @@ int yamlfile_fail(const struct yamlfile *file, const yaml_node_t *node, const ch
 	va_start(args, format);
 	vsnprintf(cause.text, sizeof(cause.text), format, args);
 	va_end(args);
-	return fail(file->error, -EINVAL, "%s:%zu: %s", file->path, node ? node->start_mark.line + 1 : 1, cause.text);
+	return fail(file->error, -EINVAL, "%s:%zu: %s", file->path,
+		    node ? node->start_mark.line + 1 : 1, cause.text);
 }
 
 const char *yamlfile_text(const yaml_node_t *node)
@@ -143,17 +148,23 @@ bool yamlfile_is_null(const yaml_node_t *node)
 	       (!*text || !strcmp(text, "~") || !strcasecmp(text, "null"));
 }
 
-int yamlfile_each_item(struct yamlfile *file, const yaml_node_t *list, yamlfile_item_reader *read, void *context)
+int yamlfile_each_item(struct yamlfile *file, const yaml_node_t *list, yamlfile_item_reader *read,
+		       void *context)
 {
 	if (yamlfile_text(list))
 		return yamlfile_is_null(list) ? 0 : read(file, list, context);
 	if (list->type != YAML_SEQUENCE_NODE)
 		return yamlfile_fail(file, list, "expected a list, as in [a, b]");
 
-	for (const int *id = list->data.sequence.items.start; id < list->data.sequence.items.top; id++) {
+	for (const int *id = list->data.sequence.items.start; id < list->data.sequence.items.top;
+	     id++) {
 		const yaml_node_t *item = yaml_document_get_node(&file->document, *id);
-		int err = yamlfile_text(item) ? read(file, item, context) :
-			  yamlfile_fail(file, item, "expected one value here; put quotes around it if it holds a colon");
+		int err =
+			yamlfile_text(item) ?
+				read(file, item, context) :
+				yamlfile_fail(
+					file, item,
+					"expected one value here; put quotes around it if it holds a colon");
 
 		if (err)
 			return err;
@@ -161,14 +172,17 @@ int yamlfile_each_item(struct yamlfile *file, const yaml_node_t *list, yamlfile_
 	return 0;
 }
 
-int yamlfile_each_pair(struct yamlfile *file, const yaml_node_t *mapping, yamlfile_pair_reader *read, void *context)
+int yamlfile_each_pair(struct yamlfile *file, const yaml_node_t *mapping,
+		       yamlfile_pair_reader *read, void *context)
 {
 	const yaml_node_pair_t *first;
 
 	if (yamlfile_is_null(mapping))
 		return 0;
 	if (mapping->type != YAML_MAPPING_NODE)
-		return yamlfile_fail(file, mapping, "expected lines of \"key: value\" here, with a space after the colon and no dash");
+		return yamlfile_fail(
+			file, mapping,
+			"expected lines of \"key: value\" here, with a space after the colon and no dash");
 
 	first = mapping->data.mapping.pairs.start;
 	for (const yaml_node_pair_t *pair = first; pair < mapping->data.mapping.pairs.top; pair++) {
@@ -178,20 +192,25 @@ int yamlfile_each_pair(struct yamlfile *file, const yaml_node_t *mapping, yamlfi
 		if (!yamlfile_text(key))
 			return yamlfile_fail(file, key, "a key must be a plain word");
 		for (const yaml_node_pair_t *earlier = first; earlier < pair; earlier++) {
-			const yaml_node_t *twin = yaml_document_get_node(&file->document, earlier->key);
+			const yaml_node_t *twin =
+				yaml_document_get_node(&file->document, earlier->key);
 
 			if (!strcasecmp(yamlfile_text(twin), yamlfile_text(key)))
-				return yamlfile_fail(file, key, "\"%.64s\" is already given on line %zu; merge the two",
-						     yamlfile_text(key), twin->start_mark.line + 1);
+				return yamlfile_fail(
+					file, key,
+					"\"%.64s\" is already given on line %zu; merge the two",
+					yamlfile_text(key), twin->start_mark.line + 1);
 		}
-		err = read(file, key, yaml_document_get_node(&file->document, pair->value), context);
+		err = read(file, key, yaml_document_get_node(&file->document, pair->value),
+			   context);
 		if (err)
 			return err;
 	}
 	return 0;
 }
 
-int yamlfile_choose(const struct yamlfile *file, const yaml_node_t *node, const char *what, const char *const *words)
+int yamlfile_choose(const struct yamlfile *file, const yaml_node_t *node, const char *what,
+		    const char *const *words)
 {
 	struct suggestion similar = { .typed = yamlfile_text(node) ?: "" };
 	char all[256] = "";
@@ -203,6 +222,8 @@ int yamlfile_choose(const struct yamlfile *file, const yaml_node_t *node, const 
 		append_item(all, ", ", words[i]);
 	}
 	if (similar.best)
-		return yamlfile_fail(file, node, "unknown %s \"%.64s\"; did you mean \"%s\"?", what, similar.typed, similar.best);
-	return yamlfile_fail(file, node, "unknown %s \"%.64s\"; expected one of: %s", what, similar.typed, all);
+		return yamlfile_fail(file, node, "unknown %s \"%.64s\"; did you mean \"%s\"?", what,
+				     similar.typed, similar.best);
+	return yamlfile_fail(file, node, "unknown %s \"%.64s\"; expected one of: %s", what,
+			     similar.typed, all);
 }

@@ -61,7 +61,9 @@ void show_map_source(struct output *out, const struct model *model)
 	output_flag(out, "inferred", !model->s.map_path[0]);
 	output_object_end(out);
 	if (!model->s.map_path[0])
-		output_line(out, "The planes were inferred, as there is no plane map (" MAP_DEFAULT_PATH ").");
+		output_line(out,
+			    "The planes were inferred, as there is no plane map (" MAP_DEFAULT_PATH
+			    ").");
 }
 
 void show_limits(struct output *out, const struct model *model)

@@ -36,7 +36,8 @@ static void show_offence(struct output *out, const struct offence *offence)
 	output_text(out, "command", NULL, or_null(offence->owner.comm));
 	output_text(out, "job", NULL, NULL);
 	output_bytes(out, "bytes", NULL, bytes);
-	output_text(out, "since", NULL, offence->since ? time_text(offence->since, "%FT%TZ", true).s : NULL);
+	output_text(out, "since", NULL,
+		    offence->since ? time_text(offence->since, "%FT%TZ", true).s : NULL);
 }
 
 static void show_finding(struct output *out, const struct finding *f)
@@ -62,10 +63,12 @@ static void show_finding(struct output *out, const struct finding *f)
 	output_flag(out, "cause_observed", f->cause_observed);
 	output_text(out, "fix", NULL, f->fix);
 
-	output_line(out, "%s %s%s: %s", f->severity == SEVERITY_FAULT ? "FAULT" : "WARNING", f->code,
-		    offence->since ? time_text(offence->since, " since %T", false).s : "", f->summary);
+	output_line(out, "%s %s%s: %s", f->severity == SEVERITY_FAULT ? "FAULT" : "WARNING",
+		    f->code, offence->since ? time_text(offence->since, " since %T", false).s : "",
+		    f->summary);
 	output_line(out, "  evidence  %s", f->evidence);
-	output_line(out, "  cause     %s (%s)", f->cause, f->cause_observed ? "observed" : "inferred");
+	output_line(out, "  cause     %s (%s)", f->cause,
+		    f->cause_observed ? "observed" : "inferred");
 	output_line(out, "  fix       %s", f->fix);
 	output_line(out, "  problem   %s", whose[f->blame]);
 }
@@ -78,7 +81,11 @@ int view_findings(struct output *out, struct model *model)
 	rules_evaluate(model, &findings);
 	verdict = rules_verdict(model, &findings);
 	if (!findings.n)
-		output_line(out, verdict == EXIT_FINE ? "No findings." : "Cannot tell: nothing was found, but not everything can be seen.");
+		output_line(
+			out,
+			verdict == EXIT_FINE ?
+				"No findings." :
+				"Cannot tell: nothing was found, but not everything can be seen.");
 
 	output_list(out, "findings");
 	vec_for_each(finding, &findings) {

@@ -60,7 +60,8 @@ int view_flows(struct output *out, struct model *model)
 		output_number(out, "rx_packets", NULL, flow->count[PS_RX].packets);
 		output_bytes(out, "rx_bytes", "RX", flow->count[PS_RX].bytes);
 		show_owner(out, &flow->owner);
-		output_text(out, "kind", "KIND", opening_name(flow->opening) ?: service_name(flow->service_port));
+		output_text(out, "kind", "KIND",
+			    opening_name(flow->opening) ?: service_name(flow->service_port));
 		show_verdict(out, model, &flow->verdict);
 	}
 	output_list_end(out);

@@ -17,8 +17,10 @@ int view_map(struct output *out, struct model *model)
 		output_text(out, "name", NULL, port->named.pattern);
 		output_text(out, "plane", NULL, model_plane_name(model, port->plane));
 		output_number(out, "line", NULL, port->named.line);
-		output_line(out, "%s:%u: %s is not on this node%s%s%s", model->s.map_path, port->named.line,
-			    port->named.pattern, *port->similar ? "; did you mean " : ".", port->similar, *port->similar ? "?" : "");
+		output_line(out, "%s:%u: %s is not on this node%s%s%s", model->s.map_path,
+			    port->named.line, port->named.pattern,
+			    *port->similar ? "; did you mean " : ".", port->similar,
+			    *port->similar ? "?" : "");
 	}
 	output_list_end(out);
 	show_map_source(out, model);

@@ -15,7 +15,9 @@ static void flush_row(struct output *out)
 {
 	if (!out->row)
 		return;
-	fputs(must((void *)json_object_to_json_string_ext(out->row, JSON_C_TO_STRING_NOSLASHESCAPE)), stdout);
+	fputs(must((void *)json_object_to_json_string_ext(out->row,
+							  JSON_C_TO_STRING_NOSLASHESCAPE)),
+	      stdout);
 	json_object_put(out->row);
 	out->row = NULL;
 }
@@ -90,7 +92,8 @@ static void add_member(struct output *out, const char *key, struct json_object *
 		parent = nested;
 		key = dot + 1;
 	}
-	json_object_object_add_ex(parent, key, value, JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+	json_object_object_add_ex(parent, key, value,
+				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
 }
 
 static char *printable_copy(const char *text)
@@ -127,7 +130,8 @@ void output_text(struct output *out, const char *key, const char *title, const c
 static void add_number(struct output *out, const char *key, __u64 number)
 {
 	if (out->json && key)
-		add_member(out, key, number == PS_UNKNOWN ? NULL : must(json_object_new_uint64(number)));
+		add_member(out, key,
+			   number == PS_UNKNOWN ? NULL : must(json_object_new_uint64(number)));
 }
 
 void output_number(struct output *out, const char *key, const char *title, __u64 number)
@@ -144,7 +148,8 @@ void output_bytes(struct output *out, const char *key, const char *title, __u64 
 {
 	add_number(out, key, bytes);
 	if (out->table)
-		add_cell(out, title, SCOLS_FL_RIGHT, bytes == PS_UNKNOWN ? "?" : text_bytes(bytes).s);
+		add_cell(out, title, SCOLS_FL_RIGHT,
+			 bytes == PS_UNKNOWN ? "?" : text_bytes(bytes).s);
 }
 
 void output_flag(struct output *out, const char *key, bool flag)
@@ -153,7 +158,8 @@ void output_flag(struct output *out, const char *key, bool flag)
 		add_member(out, key, must(json_object_new_boolean(flag)));
 }
 
-void output_texts(struct output *out, const char *key, const char *title, const char *const *texts, size_t n)
+void output_texts(struct output *out, const char *key, const char *title, const char *const *texts,
+		  size_t n)
 {
 	struct json_object *array = out->json && key ? must(json_object_new_array()) : NULL;
 	char cell[TEXT_MAX] = "";

@@ -35,7 +35,8 @@ void output_bytes(struct output *out, const char *key, const char *title, __u64 
 void output_flag(struct output *out, const char *key, bool flag);
 
 /* An array in JSON, and a comma-separated cell in a table. */
-void output_texts(struct output *out, const char *key, const char *title, const char *const *texts, size_t n);
+void output_texts(struct output *out, const char *key, const char *title, const char *const *texts,
+		  size_t n);
 void output_numbers(struct output *out, const char *key, const __u32 *numbers, size_t n);
 
 /* A line for people only. */

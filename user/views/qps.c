@@ -44,7 +44,8 @@ int view_qps(struct output *out, struct model *model)
 	else if (!model->qps.n && !model->blind.n)
 		output_line(out, "No queue pairs.");
 	if (!model->s.layers[LAYER_MODULE].on)
-		output_line(out, "Peers are known only where rdma_cm was used: %s.", model->s.layers[LAYER_MODULE].why_not.text);
+		output_line(out, "Peers are known only where rdma_cm was used: %s.",
+			    model->s.layers[LAYER_MODULE].why_not.text);
 	show_limits(out, model);
 	return model->blind.n ? EXIT_UNKNOWN : EXIT_FINE;
 }

@@ -45,8 +45,10 @@ static void show_ports(struct output *out, const struct model *model)
 		output_number(out, "tx_packets", NULL, port->packets.tx);
 		output_number(out, "rx_packets", NULL, port->packets.rx);
 		output_flag(out, "hooked", port->hooked);
-		output_number(out, "untracked.packets", NULL, port->hooked ? port->untracked.packets : PS_UNKNOWN);
-		output_number(out, "untracked.bytes", NULL, port->hooked ? port->untracked.bytes : PS_UNKNOWN);
+		output_number(out, "untracked.packets", NULL,
+			      port->hooked ? port->untracked.packets : PS_UNKNOWN);
+		output_number(out, "untracked.bytes", NULL,
+			      port->hooked ? port->untracked.bytes : PS_UNKNOWN);
 	}
 	output_list_end(out);
 }
@@ -66,13 +68,22 @@ static void show_notes(struct output *out, const struct summary *s)
 	}
 	for (unsigned int i = 1; i < s->tables.nr_planes; i++)
 		if (!(s->tables.hosted & PS_PLANE_BIT(i)))
-			output_line(out, "The %s plane has no port on this host, so it cannot be observed.", s->tables.planes[i].name);
+			output_line(
+				out,
+				"The %s plane has no port on this host, so it cannot be observed.",
+				s->tables.planes[i].name);
 	if (soft)
-		output_line(out, "Without the packet hooks, Soft-RoCE's bytes are among the IP bytes.");
+		output_line(out,
+			    "Without the packet hooks, Soft-RoCE's bytes are among the IP bytes.");
 	if (shared)
-		output_line(out, "Without the packet hooks, a port that serves several planes is credited to one.");
+		output_line(
+			out,
+			"Without the packet hooks, a port that serves several planes is credited to one.");
 	if (untracked)
-		output_line(out, "%llu packets found the flow table full. They are in these totals, but in no flow.", untracked);
+		output_line(
+			out,
+			"%llu packets found the flow table full. They are in these totals, but in no flow.",
+			untracked);
 }
 
 int view_status(struct output *out, struct model *model)
@@ -81,8 +92,9 @@ int view_status(struct output *out, struct model *model)
 
 	rules_evaluate(model, &findings);
 	if (findings.n) {
-		output_line(out, "%s: %s%s; see planestat findings.", severity_name(findings.at->severity),
-			    findings.at->summary, findings.n > 1 ? ", and there is more" : "");
+		output_line(out, "%s: %s%s; see planestat findings.",
+			    severity_name(findings.at->severity), findings.at->summary,
+			    findings.n > 1 ? ", and there is more" : "");
 		output_line(out, "%s", "");
 	}
 	vec_free(&findings);
