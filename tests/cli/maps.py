@@ -45,7 +45,7 @@ def test_each_mistake_gets_its_line_cause_and_correction():
     tree = small_node()
     for old, new, line, message in [
         ("planes:", "plains:", 1, 'did you mean "planes"'),
-        ("planes:\n  inband:", "inband:", 1, 'indent it under "planes:"'),
+        ("planes:\n", "inband:\nplanes:\n", 1, 'indent it under "planes:"'),
         ("  inband:", "  inbnad:", 2, 'did you mean "inband"'),
         ("    ports: [bond0]", "\tports: [bond0]", 3, "tab"),
         ("    ports: [bond0]", "    port: [bond0]", 3, 'did you mean "ports"'),

@@ -143,6 +143,7 @@ def test_rmmod_under_a_running_agent():
     late = rdma.connect(MGMT)
     has(eventually(lambda: finding_of(late.pid)), peers=[])
 
+    eventually(lambda: contains(agent.log(), "polling for queue pairs"))
     load_module()
     eventually(lambda: contains(agent.log(), "cleared: polling for queue pairs"))
     has(finding_of(rdma.connect(MGMT).pid), peers=[MGMT.b])
