@@ -89,7 +89,7 @@ static int parse_layers(char *list, unsigned int *disabled, struct error *error)
 		struct suggestion similar = { .typed = name };
 		int layer = 0;
 
-		for (; layer < LAYERS && strcasecmp(name, layer_name(layer)) != 0; layer++)
+		for (; layer < LAYERS && strcasecmp(name, layer_name(layer)); layer++)
 			suggestion_offer(&similar, layer_name(layer));
 		if (layer == LAYERS)
 			return unknown(error, "layer", &similar);

@@ -276,13 +276,13 @@ def test_ipoib_framing():
 
 def flood(flows):
     run(["modprobe", "pktgen"])
-    write("/proc/net/pktgen/kpktgend_0", "rem_device_all")
-    write("/proc/net/pktgen/kpktgend_0", "add_device wire0")
+    write("/proc/net/pktgen/kpktgend_0", "rem_device_all\n")
+    write("/proc/net/pktgen/kpktgend_0", "add_device wire0\n")
     # The two ranges have no common factor, so every packet is a new flow.
     for setting in ["xmit_mode queue_xmit", f"count {flows}", f"dst {THERE}", f"src_min {HERE}",
                     "udp_src_min 20000", "udp_src_max 21009", "udp_dst_min 30000",
                     "udp_dst_max 30997", "dst_mac 02:00:00:00:00:01"]:
-        write("/proc/net/pktgen/wire0", setting)
+        write("/proc/net/pktgen/wire0", setting + "\n")
     write("/proc/net/pktgen/pgctrl", "start\n")
 
 
@@ -299,7 +299,8 @@ def test_full_table_keeps_totals_exact_and_recovers():
         agent.process.send_signal(signal.SIGCONT)
     agrees("wire0")
     has(own_counters("wire0"), tx_packets=140000)
-    assert 140000 - 2**17 <= port("wire0")["untracked"]["packets"] < 12000
+    overflow = port("wire0")["untracked"]["packets"]
+    assert 140000 - 2**17 <= overflow < 12000, overflow
     contains(run(["planestat"]).stdout, "found the flow table full")
     contains(only(ask("findings")["blind"])["reason"], "overflowed")
 

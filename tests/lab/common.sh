@@ -14,7 +14,7 @@ die() {
 # as_root "$@": restart the calling script under sudo, unless already root.
 as_root() {
 	((EUID != 0)) || return 0
-	exec sudo --preserve-env=LAB_CACHE,LAB_TIMEOUT,LAB_CPUS,NCCL_LIB \
+	exec sudo --preserve-env=LAB_CACHE,LAB_TIMEOUT,LAB_CPUS \
 		"tests/lab/${0##*/}" "$@"
 }
 
@@ -38,5 +38,5 @@ release() {
 
 # give_back PATH: what root made under sudo should not outlive "make clean".
 give_back() {
-	[[ -z ${SUDO_UID:-} ]] || chown -R "$SUDO_UID:$SUDO_GID" "$1"
+	[[ -z ${SUDO_UID:-} ]] || chown -R "$SUDO_UID:${SUDO_GID:-}" "$1"
 }

@@ -58,7 +58,7 @@ TEST(a_shell_reads_a_quoted_word_back)
 		for (size_t i = 0; i < sizeof(word) - 1; i++)
 			word[i] = "ab=,'\"$ *\\~#!"[rand_r(&seed) % 13];
 		text_append_quoted(command, sizeof(command), word);
-		shell = popen(command, "r"); /* NOLINT(cert-env33-c): the shell is the judge here */
+		shell = popen(command, "r");
 		ASSERT_NE(NULL, fgets(back, sizeof(back), shell));
 		pclose(shell);
 		ASSERT_STREQ(word, back);

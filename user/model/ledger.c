@@ -138,8 +138,10 @@ static bool note_port(struct ledger_entry *entry, const struct charge *charge, _
 		at++;
 	if (at == ENTRY_PORTS)
 		return false;
-	if (at == offence->nr_ports)
-		copy_name(entry->ports[offence->nr_ports++].netdev, name);
+	if (at == offence->nr_ports) {
+		copy_name(entry->ports[at].netdev, name);
+		offence->nr_ports++;
+	}
 
 	entry->ports[at].bytes += bytes;
 	if (charge->rdma ? at > 0 : entry->ports[at].bytes < entry->busiest)

@@ -76,14 +76,14 @@ static int rescan(struct collector *c, bool new_map, struct error *error)
 		return -EIO;
 
 	changed = !c->model ||
-		  memcmp(&model->s.tables, &c->model->s.tables, sizeof(model->s.tables)) != 0;
+		  memcmp(&model->s.tables, &c->model->s.tables, sizeof(model->s.tables));
 	/* What has been misrouted so far is charged by the tables that judged it. */
 	if (changed && c->model && c->packets)
 		packets_poll(c->packets, c->model, &c->ledger, moment_now(), true);
 	/* An offence rests on its map, names planes by number, and has its window cut into buckets. */
 	if (c->model && ((changed && new_map) ||
 			 memcmp(model->s.tables.planes, c->model->s.tables.planes,
-				sizeof(model->s.tables.planes)) != 0 ||
+				sizeof(model->s.tables.planes)) ||
 			 model->s.thresholds.window_seconds != c->ledger.thresholds.window_seconds))
 		ledger_clear(&c->ledger);
 

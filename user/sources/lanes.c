@@ -81,7 +81,7 @@ static int assign(struct lanes *l, struct ps_config *config, unsigned int row, i
 		bpf_map_update_elem(l->totals, &lane, l->per_cpu, BPF_ANY);
 	}
 	memcpy(wanted.base, l->lanes[lane].base, sizeof(wanted.base));
-	if (memcmp(&wanted, &l->lanes[lane], sizeof(wanted)) != 0) {
+	if (memcmp(&wanted, &l->lanes[lane], sizeof(wanted))) {
 		l->lanes[lane] = wanted;
 		save(l, lane);
 	}

@@ -52,7 +52,7 @@ static void read_link(const struct nlmsghdr *message, void *context)
 		link->kind = LINK_PLAIN;
 
 	/* Only these can have a bus device, which spares a lookup for each veth. */
-	if (*kind && strcmp(kind, "ipoib") != 0)
+	if (*kind && strcmp(kind, "ipoib"))
 		return;
 	bus_read(&link->bus, "net", link->name);
 	if (link->bus.present &&

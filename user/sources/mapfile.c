@@ -100,7 +100,7 @@ static int read_service(struct yamlfile *file, const yaml_node_t *item, void *co
 		*vec_push(&r->plane->services) = service;
 	for (size_t i = 0; i < nr_known_services; i++) {
 		suggestion_offer(&similar, known_services[i].name);
-		if (strcasecmp(similar.typed, known_services[i].name) != 0)
+		if (strcasecmp(similar.typed, known_services[i].name))
 			continue;
 		service = known_services[i].service;
 		service.flags &= ~PS_SERVICE_WEAK;

@@ -5,6 +5,9 @@
 
 #define FIRST_SAMPLE_MS 2000
 
+/* Longer than a list from netlink can lag the module. */
+#define RECENT_MS 5000
+
 /* An RDMA port. It is known by its names, as its row changes with the map. */
 struct watch {
 	struct ps_port port;
@@ -22,7 +25,8 @@ struct queues {
 	struct module_counts counts;
 	bool tables_loaded;
 	VEC(struct watch) watches; /* by row */
-	qp_list misrouted; /* alive at the last poll */
+	qp_list recent[2]; /* the misrouted ones seen in this period and the last */
+	__u64 period;
 	__u64 unseen, unseen_ms; /* what the module has missed, and when that last grew */
 };
 
@@ -40,7 +44,8 @@ void queues_free(struct queues *q)
 		sampler_stop(watch->sampler);
 	module_close(&q->module);
 	vec_free(&q->watches);
-	vec_free(&q->misrouted);
+	vec_free(&q->recent[0]);
+	vec_free(&q->recent[1]);
 	free(q);
 }
 
@@ -66,7 +71,7 @@ void queues_configure(struct queues *q, const struct summary *summary)
 		/* The same port by its device, or by its netdev after a rename. */
 		vec_for_each(known, &old) {
 			if (known->port.rdma_port != port->rdma_port || !known->port.device[0] ||
-			    (strcmp(known->port.device, port->device) != 0 &&
+			    (strcmp(known->port.device, port->device) &&
 			     (!port->ifindex || known->port.ifindex != port->ifindex)))
 				continue;
 			*watch = *known;
@@ -164,6 +169,24 @@ static void charge_all(const struct model *model, struct ledger *ledger, struct 
 	}
 }
 
+static const struct ps_qp *find_recent(const struct queues *q, const struct ps_qp *qp)
+{
+	const struct ps_qp *known = qps_find(&q->recent[0], qp) ?: qps_find(&q->recent[1], qp);
+
+	/* Numbers are used again; and netlink loses the pid when the creating thread exits. */
+	return known && (!qp->pid || qp->pid == known->pid) ? known : NULL;
+}
+
+static void age_recent(struct queues *q, __u64 ms)
+{
+	if (q->period == ms / RECENT_MS)
+		return;
+	q->period = ms / RECENT_MS;
+	vec_free(&q->recent[1]);
+	q->recent[1] = q->recent[0];
+	q->recent[0] = (qp_list){ 0 };
+}
+
 /* Adds to each port's count the misrouted queue pairs that are new. */
 static void count_new(struct queues *q, const struct ps_tables *t, const qp_list *alive)
 {
@@ -184,7 +207,7 @@ static void count_new(struct queues *q, const struct ps_tables *t, const qp_list
 
 	/* Only the module's records have a path, and it has counted those. */
 	vec_for_each(qp, alive)
-		if (!(qp->flags & PS_QP_PATH) && !qps_find(&q->misrouted, qp))
+		if (!(qp->flags & PS_QP_PATH) && !find_recent(q, qp))
 			q->watches.at[ps_qp_row(t, qp)].misrouted.flows++;
 }
 
@@ -203,20 +226,14 @@ void queues_poll(struct queues *q, const struct model *model, struct ledger *led
 	keep_misrouted(t, &alive);
 	keep_misrouted(t, &polled);
 
-	/*
-	 * Netlink's list is up to a second old. Where the module has known a queue
-	 * pair, its record stands for it until that list drops it too.
-	 */
-	qps_sort(&events);
+	/* Where the module has known a queue pair, its fuller record stands for netlink's. */
+	age_recent(q, now.ms);
+	qps_merge(&q->recent[0], &events);
 	vec_for_each(qp, &polled) {
-		const struct ps_qp *known = qps_find(&events, qp) ?: qps_find(&q->misrouted, qp);
+		struct ps_verdict verdict = qp->verdict;
 
-		if (known && (!qp->pid || qp->pid == known->pid)) {
-			struct ps_verdict verdict = qp->verdict;
-
-			*qp = *known;
-			qp->verdict = verdict;
-		}
+		*qp = *(find_recent(q, qp) ?: qp);
+		qp->verdict = verdict;
 	}
 	qps_merge(&alive, &polled);
 
@@ -224,8 +241,9 @@ void queues_poll(struct queues *q, const struct model *model, struct ledger *led
 	charge_all(model, ledger, now, &events);
 	charge_all(model, ledger, now, &alive);
 
-	vec_free(&q->misrouted);
-	q->misrouted = alive;
+	qps_merge(&alive, &q->recent[0]);
+	vec_free(&q->recent[0]);
+	q->recent[0] = alive;
 	vec_free(&events);
 	vec_free(&polled);
 }

@@ -181,7 +181,7 @@ int rdma_read_qps(const char *name, bool if_used, qp_list *qps, struct error *er
 	vec_for_each(device, &listing.devices) {
 		int failed;
 
-		if ((name && strcmp(name, device->name) != 0) || (if_used && !device->used))
+		if ((name && strcmp(name, device->name)) || (if_used && !device->used))
 			continue;
 		listing.device = device;
 		failed = read_device(socket, &listing, &cause);

@@ -25,8 +25,10 @@ static void show_offence(struct output *out, const struct offence *offence)
 		texts[i] = addr_text(&offence->peers[i]);
 		peers[i] = texts[i].s;
 	}
-	if (!n && offence->lid)
-		append(texts[n++].s, "lid:%u", offence->lid);
+	if (!n && offence->lid) {
+		append(texts[0].s, "lid:%u", offence->lid);
+		n = 1;
+	}
 	ps_add(&bytes, offence->bytes.rx);
 
 	output_text(out, "netdev", NULL, or_null(offence->netdev));

@@ -102,8 +102,7 @@ int view_status(struct output *out, struct model *model)
 	show_planes(out, &model->s);
 	output_line(out, "%s", "");
 	show_ports(out, model);
-	if (model->blind.n || !model->s.map_path[0])
-		output_line(out, "%s", "");
+	output_line(out, "%s", "");
 	show_map_source(out, model);
 	show_notes(out, &model->s);
 	show_limits(out, model);
