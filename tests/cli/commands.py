@@ -59,7 +59,8 @@ def test_all_five_roles_and_a_shared_port():
 
 
 def test_absent_port_is_a_finding_and_stops_nothing():
-    tree, planes = small_node(), "planes:\n  inband: {ports: [bond0]}\n  compute:\n    ports: [mlx5_7]"
+    tree = small_node()
+    planes = "planes:\n  inband: {ports: [bond0]}\n  compute:\n    ports: [mlx5_7]"
     has(only(tree.ask(planes=planes)["planes"], name="compute"), rdma=UNKNOWN)
     answer = tree.ask("findings", planes=planes)
     has(answer, exit=2)

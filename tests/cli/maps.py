@@ -84,19 +84,15 @@ def test_limits_are_taken_and_one_more_is_refused():
     def planes(n):
         return "planes:\n" + "".join(f"  rail{i}: {{role: compute}}\n" for i in range(n))
 
-    def subnets(n):
-        return "planes: {inband: {subnets: [%s]}}" % ",".join(f"'2001:db8:{i}::/48'" for i in range(n))
-
-    def services(n):
-        return "planes: {storage: {services: [%s]}}" % ",".join(str(9000 + i) for i in range(n))
-
-    def ports(n):
-        return "planes: {inband: {ports: [%s]}}" % ",".join(f"eth{i}" for i in range(n))
+    def listed(key, item):
+        return lambda n: "planes: {storage: {%s: [%s]}}" % (key, ",".join(map(item, range(n))))
 
     def size(n):
         return CLEAN.ljust(n, "#")
 
-    for make, limit in (planes, 15), (subnets, 256), (services, 96), (ports, 1024), (size, 256 << 10):
+    for make, limit in [(planes, 15), (listed("subnets", "'2001:db8:{}::/48'".format), 256),
+                        (listed("services", "1{:03}".format), 96),
+                        (listed("ports", "eth{}".format), 1024), (size, 256 << 10)]:
         equal(tree.run("map", "check", planes=make(limit)).returncode, 0)
         contains(tree.run("map", "check", planes=make(limit + 1)).stdout, "limit of")
     contains(tree.run("map", "check", planes="[" * 200000).stdout, "limit of")
@@ -109,7 +105,7 @@ def test_damaged_maps_are_read_or_refused_and_never_crash():
         for _ in range(rng.randrange(1, 4)):
             at = rng.randrange(len(planes))
             planes[at:at + rng.randrange(8)] = rng.choice(
-                [b"", b":", b"\n", b" ", b"[", b"{", b"- ", b"&a ", b"*a", b"\0", b"\xff", b"? ", b"~"])
+                b"|:|\n| |[|{|- |&a |*a|\0|\xff|? |~".split(b"|"))
         done = tree.run("map", "check", planes=bytes(planes))
         assert done.returncode == 0 or (done.returncode == 3 and str(tree.map) in done.stdout), \
             f"{planes}: {done.stdout}"

@@ -49,7 +49,8 @@ class Tree:
         return port
 
     def default_route(self, netdev):
-        self.write("proc/net", route="Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\n"
+        self.write("proc/net",
+                   route="Iface\tDestination\tGateway\tFlags\tRefCnt\tUse\tMetric\tMask\n"
                    f"{netdev}\t00000000\t010200C0\t0003\t0\t0\t0\t00000000")
 
     def run(self, *arguments, planes=None):

@@ -120,7 +120,8 @@ class Cni:
     PIN = "/sys/fs/bpf/cni"
 
     def __init__(self, tcx=False):
-        sh(f"bpftool prog load /opt/kselftest/planestat/cni.bpf.o {self.PIN} pinmaps {self.PIN}_maps")
+        sh(f"bpftool prog load /opt/kselftest/planestat/cni.bpf.o {self.PIN}"
+           f" pinmaps {self.PIN}_maps")
         defer(sh, f"rm -r {self.PIN} {self.PIN}_maps")
         if tcx:
             path = ctypes.create_string_buffer(self.PIN.encode())
@@ -290,7 +291,8 @@ def test_agent_without_privileges_says_what_it_needs():
     equal(refused.returncode, 3)
     contains(refused.stdout, "as root")
 
-    write("/tmp/drop", '#!/bin/sh\nexec setpriv --bounding-set -all --inh-caps -all planestat "$@"\n')
+    write("/tmp/drop",
+          '#!/bin/sh\nexec setpriv --bounding-set -all --inh-caps -all planestat "$@"\n')
     os.chmod("/tmp/drop", 0o755)
     Agent(program="/tmp/drop")
     contains(only(ask("doctor")["checks"], name="packets")["detail"], "CAP_BPF")

@@ -12,7 +12,8 @@ import time
 
 from lib import frames, openings, peer, rdma, tap, traffic
 from lib.network import LINKS, MGMT, RAIL0, STOR, add_link, add_vlan
-from lib.product import SANITIZED, Agent, ask, debugfs, finding_of, lab_map, load_module, plane, port
+from lib.product import (SANITIZED, Agent, ask, debugfs, finding_of, lab_map, load_module, plane,
+                         port)
 from lib.shell import finish, ip, read, run, sh, write
 from lib.tap import contains, defer, equal, eventually, has, only
 from lib.traffic import MIB
@@ -79,8 +80,8 @@ def pinned_counts(netdev):
         return json.loads(sh(["bpftool", "-j", "map", "lookup" if key else "dump", "pinned",
                               f"/sys/fs/bpf/planestat/v1/{name}", *key]))
 
-    lane = only([{"index": e["formatted"]["key"], **e["formatted"]["value"]} for e in dump("lanes")],
-                ifindex=socket.if_nametoindex(netdev))
+    lane = only([{"index": e["formatted"]["key"], **e["formatted"]["value"]}
+                 for e in dump("lanes")], ifindex=socket.if_nametoindex(netdev))
     cpus = dump("totals", "key", *map(str, struct.pack("I", lane["index"])))["formatted"]["values"]
 
     def cell(index, way):
@@ -112,9 +113,11 @@ def test_debugfs_the_maps_and_status_agree():
 def test_flow_has_exact_counts_and_its_owner():
     add_link("sink0", "type dummy")
     sh("ethtool -K sink0 tx-udp-segmentation off")
-    ip("link set sink0 up", f"address add {HERE}/30 dev sink0", "address add 2001:db8:9::1/64 dev sink0")
+    ip("link set sink0 up", f"address add {HERE}/30 dev sink0",
+       "address add 2001:db8:9::1/64 dev sink0")
     with_external("sink0")
-    ends = (socket.AF_INET, HERE, THERE, 142), (socket.AF_INET6, "2001:db8:9::1", "2001:db8:9::2", 162)
+    ends = [(socket.AF_INET, HERE, THERE, 142),
+            (socket.AF_INET6, "2001:db8:9::1", "2001:db8:9::2", 162)]
 
     def client():
         for family, _, host, _ in ends:
@@ -158,7 +161,8 @@ def test_bond_stands_for_its_members():
     for n in 0, 1:
         add_link(f"member{n}", f"type veth peer name member{n} netns far")
         for inside in "", "ip netns exec far":
-            sh(f"{inside} ethtool -K member{n} tso off && {inside} ip link set member{n} master bond7")
+            sh(f"{inside} ethtool -K member{n} tso off")
+            sh(f"{inside} ip link set member{n} master bond7")
     ip(f"address add {HERE}/30 dev bond7", "link set bond7 up")
     sh(f"ip -n far address add {THERE}/30 dev bond7 && ip -n far link set bond7 up")
     traffic.serve("far")

@@ -184,7 +184,8 @@ def test_shared_port_is_split_by_service_and_subnet():
     peer.call(add_address, "192.0.2.100/25", "mgmt0")
     agent.use_map(lab_map("  external: {ports: [mgmt0], subnets: [192.0.2.100]}\n",
                           "[stor0]", "[stor0, mgmt0]"))
-    before = {name: plane(name)["ip"]["tx_bytes"] // MIB for name in ("inband", "storage", "external")}
+    before = {name: plane(name)["ip"]["tx_bytes"] // MIB
+              for name in ("inband", "storage", "external")}
     traffic.send(MGMT.b, 2 * MIB)
     traffic.send(MGMT.b, BULK, port=2049)
     traffic.send("192.0.2.100", 8 * MIB)

@@ -3,7 +3,8 @@
 """Under the lockdown that Secure Boot brings. It lasts until the guest stops."""
 from lib import openings, rdma, tap, traffic
 from lib.network import MGMT
-from lib.product import MODULE, Agent, ask, debugfs, finding_of, load_module, planestat, unload_module
+from lib.product import (MODULE, Agent, ask, debugfs, finding_of, load_module, planestat,
+                         unload_module)
 from lib.shell import read, run, write
 from lib.tap import contains, equal, has, only
 

@@ -171,8 +171,8 @@ def test_bad_requests_are_refused_and_the_tables_kept():
     load_with_map()
     link, family = open_family()
     size = 32 + 16 * 36 + 256 * 96 + 128 * 8 + 256 * 40 + 128 * 8
-    for attribute in None, (1, bytes(size - 8)), (1, b"\xff" * size), (1, bytes(32) + b"x" * (size - 32)):
-        equal(request(link, family, SET_TABLES, attribute=attribute)[0], errno.EINVAL)
+    for tables in b"", bytes(size - 8), b"\xff" * size, bytes(32).ljust(size, b"x"):
+        equal(request(link, family, SET_TABLES, attribute=tables and (1, tables))[0], errno.EINVAL)
     equal(request(link, family, SET_TRAFFIC, attribute=(7, bytes(48)))[0], errno.EINVAL)
     equal(request(link, family, GET_COUNTS, version=2)[0], errno.EPROTO)
     equal(len(debugfs("planes")), 4)

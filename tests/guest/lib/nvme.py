@@ -24,7 +24,8 @@ def _export(transport, address):
 
     os.mkdir(port)
     defer(os.rmdir, port)
-    for name, value in dict(trtype=transport, adrfam="ipv4", traddr=address, trsvcid="4420").items():
+    for name, value in dict(trtype=transport, adrfam="ipv4", traddr=address,
+                            trsvcid="4420").items():
         write(f"{port}/addr_{name}", value)
     os.symlink(subsystem, f"{port}/subsystems/lab")
     defer(os.unlink, f"{port}/subsystems/lab")
