@@ -11,12 +11,12 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
-LIBRARIES := libbpf libmnl yaml-0.1 json-c libevent_core smartcols
+LIBRARIES := libbpf libmnl yaml-0.1 json-c libevent_core smartcols sqlite3 ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers
 PS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPLANESTAT_VERSION='"$(VERSION)"' \
 	-Iinclude -Iuser -isystem build/bpf
-PS_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -pthread
+PS_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm -pthread
 BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 

@@ -22,6 +22,17 @@ struct ps_device *ps_device_find(const struct ib_device *ibdev)
 	return NULL;
 }
 
+struct ps_device *ps_device_named(const char *name)
+{
+	struct ps_device *device;
+
+	lockdep_assert_held(&ps_lock);
+	list_for_each_entry(device, &devices, node)
+		if (!strcmp(device->name, name))
+			return device;
+	return NULL;
+}
+
 /* Returns how many ports' counts were written. */
 unsigned int ps_devices_count(struct ps_port_count *counts, unsigned int room)
 {
@@ -50,6 +61,7 @@ static int device_added(struct ib_device *ibdev)
 	if (!device)
 		return -ENOMEM;
 	device->ibdev = ibdev;
+	mutex_init(&device->query_lock);
 	device->nr_ports = ibdev->phys_port_cnt;
 	strscpy(device->name, dev_name(&ibdev->dev), sizeof(device->name));
 	ib_set_client_data(ibdev, &client, device);
@@ -70,6 +82,8 @@ static void device_removed(struct ib_device *ibdev, void *data)
 	spin_unlock(&ps_lock);
 
 	ps_qps_forget(device);
+	ps_record_forget(device);
+	kfree(device->exchange);
 	kfree(device);
 }
 

@@ -23,9 +23,14 @@ static int __init ps_init(void)
 	err = ps_netlink_init();
 	if (err)
 		goto err_probes;
+	err = ps_record_init();
+	if (err)
+		goto err_netlink;
 	ps_debugfs_init();
 	return 0;
 
+err_netlink:
+	ps_netlink_exit();
 err_probes:
 	ps_probes_exit();
 err_devices:
@@ -40,6 +45,7 @@ err_tables:
 static void __exit ps_exit(void)
 {
 	ps_debugfs_exit();
+	ps_record_exit();
 	/* Unloading destroys no queue pair, so it must send no such event. */
 	ps_events_stop();
 	ps_netlink_exit();

@@ -15,6 +15,7 @@
 #define PLANESTAT_H
 
 #include <linux/list.h>
+#include <linux/mutex.h>
 #include <linux/spinlock.h>
 #include <linux/time64.h>
 #include <planestat/uapi.h>
@@ -34,14 +35,19 @@ int ps_tables_replace(const void *data, struct netlink_ext_ack *extack);
 void ps_tables_rename_device(const char *from, const char *to);
 
 /* devices.c */
+enum ps_width { PS_WIDTH_UNKNOWN, PS_WIDTH_32, PS_WIDTH_64 };
+
 struct ps_rdma_port {
+	enum ps_width width; /* of its data counters; set once, under query_lock */
 	u32 qps;
 	u64 misrouted_qps;
 };
 
 struct ps_device {
 	struct list_head node;
-	const struct ib_device *ibdev;
+	struct ib_device *ibdev;
+	struct mutex query_lock; /* one firmware query at a time; outside ps_lock */
+	struct ps_exchange *exchange; /* that query's buffers */
 	char name[PS_DEVICE_NAME];
 	u32 nr_ports;
 	struct ps_rdma_port ports[]; /* by port number; 0 is "none yet" */
@@ -50,7 +56,18 @@ struct ps_device {
 int ps_devices_init(void);
 void ps_devices_exit(void);
 struct ps_device *ps_device_find(const struct ib_device *ibdev);
+struct ps_device *ps_device_named(const char *name);
 unsigned int ps_devices_count(struct ps_port_count *counts, unsigned int room);
+
+/* pma.c */
+enum ps_pma_group { PS_PMA_DATA, PS_PMA_ERRORS, PS_PMA_GROUPS };
+
+int ps_pma_read(struct ps_device *device, u32 port, enum ps_pma_group group, u64 *counters);
+
+/* record.c: ps_record_forget() returns once no recording can touch @device. */
+int ps_record_init(void);
+void ps_record_exit(void);
+void ps_record_forget(const struct ps_device *device);
 
 /* qps.c */
 #define PS_QP_BUCKET_BITS 12

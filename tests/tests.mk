@@ -70,7 +70,7 @@ bench:
 
 C_FILES = $(shell find bpf include kmod tests user -name '*.[ch]')
 BPF_FILES = $(filter %.bpf.c,$(C_FILES))
-USER_FILES = $(filter-out kmod/% %.h $(BPF_FILES),$(C_FILES))
+USER_FILES = $(filter-out kmod/% tests/fakehca/% %.h $(BPF_FILES),$(C_FILES))
 SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(bash|busybox)| shellcheck shell)' .ci packaging tests)
 
 format:

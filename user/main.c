@@ -14,6 +14,11 @@ enum {
 	OPT_DISABLE,
 	OPT_GROUP,
 	OPT_CLEANUP,
+	OPT_SINCE,
+	OPT_INTERVAL,
+	OPT_IP_INTERVAL,
+	OPT_DURATION,
+	OPT_OUTPUT,
 	OPT_HELP,
 	OPT_VERSION,
 	OPTIONS
@@ -33,6 +38,13 @@ static const struct {
 	[OPT_GROUP] = { "group", "NAME",
 			"agent: let this group see every user's flows and processes" },
 	[OPT_CLEANUP] = { "cleanup", NULL, "agent: remove the hooks that a crash left, and exit" },
+	[OPT_SINCE] = { "since", "TIME", "events: only the last 90s, 15m, 2h or 7d" },
+	[OPT_INTERVAL] = { "interval", "TIME",
+			   "top: between frames; record: between hardware samples" },
+	[OPT_IP_INTERVAL] = { "ip-interval", "TIME",
+			      "record: the width of a bucket of IP traffic" },
+	[OPT_DURATION] = { "duration", "TIME", "record: for how long" },
+	[OPT_OUTPUT] = { "output", "FILE", "record: write a trace that Perfetto opens" },
 	[OPT_HELP] = { "help", NULL, "show this text" },
 	[OPT_VERSION] = { "version", NULL, "show the version" },
 };
@@ -43,10 +55,17 @@ static const struct command {
 	int (*run)(const struct options *options);
 	unsigned int takes;
 	const char *help;
+	bool takes_ports;
 } commands[] = {
 	{ "status", command_status, READER,
 	  "traffic and misroutes per plane and port (the default)" },
 	{ "findings", command_findings, READER, "what is wrong now, with cause and fix" },
+	{ "top", command_top, READER | TAKES(INTERVAL), "the same, live" },
+	{ "events", command_events, TAKES(JSON) | TAKES(SINCE), "what happened earlier" },
+	{ "record", command_record,
+	  TAKES(JSON) | TAKES(MAP) | TAKES(INTERVAL) | TAKES(IP_INTERVAL) | TAKES(DURATION) |
+		  TAKES(OUTPUT),
+	  "a millisecond timeline of the ports or planes named after it", true },
 	{ "flows", command_flows, READER, "IP flows of the last minute, with their owners" },
 	{ "qps", command_qps, READER, "RDMA queue pairs, with their owners and peers" },
 	{ "doctor", command_doctor, READER, "what can be seen on this node, and why not the rest" },
@@ -63,13 +82,13 @@ static void print_help(void)
 	puts("Usage: planestat [COMMAND] [OPTION...]\n"
 	     "Counts traffic per network plane, and names what is misrouted.\n\nCommands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-16s%s\n", commands[i].name, commands[i].help);
+		printf("  %-20s%s\n", commands[i].name, commands[i].help);
 	puts("\nOptions:");
 	for (size_t i = 0; i < OPTIONS; i++) {
 		struct word usage = { "" };
 
 		append(usage.s, "--%s %s", option_table[i].name, option_table[i].argument ?: "");
-		printf("  %-16s%s\n", usage.s, option_table[i].help);
+		printf("  %-20s%s\n", usage.s, option_table[i].help);
 	}
 	puts("\nExit codes: 0 fine, 1 warning, 2 fault, 3 could not tell or bad usage.");
 }
@@ -115,6 +134,21 @@ static int apply_option(int option, char *argument, struct options *options, str
 	options->cleanup |= option == OPT_CLEANUP;
 
 	switch (option) {
+	case OPT_SINCE:
+		options->since = argument;
+		return 0;
+	case OPT_INTERVAL:
+		options->interval = argument;
+		return 0;
+	case OPT_IP_INTERVAL:
+		options->ip_interval = argument;
+		return 0;
+	case OPT_DURATION:
+		options->duration = argument;
+		return 0;
+	case OPT_OUTPUT:
+		options->output = argument;
+		return 0;
 	case OPT_MAP:
 		options->collector.map_path = argument;
 		return 0;
@@ -171,7 +205,7 @@ static const struct command *find_command(char **words, int n, struct error *err
 	for (int i = 0; i < n; i++)
 		append_item(name, " ", words[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!n || !strcmp(name, commands[i].name))
+		if (!n || !strcmp(commands[i].takes_ports ? words[0] : name, commands[i].name))
 			return &commands[i];
 		suggestion_offer(&similar, commands[i].name);
 	}
@@ -212,5 +246,7 @@ int main(int argc, char **argv)
 			 option_table[__builtin_ctz(given & ~command->takes)].name);
 		return EXIT_UNKNOWN;
 	}
+	options.ports = argv + optind + 1;
+	options.nr_ports = command->takes_ports ? argc - optind - 1 : 0;
 	return command->run(&options);
 }

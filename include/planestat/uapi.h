@@ -13,7 +13,7 @@
 #ifndef PLANESTAT_UAPI_H
 #define PLANESTAT_UAPI_H
 
-#include <planestat/traffic.h>
+#include <planestat/counters.h>
 
 #define PS_GENL_NAME "planestat"
 #define PS_GENL_VERSION 1

@@ -9,12 +9,19 @@ struct options {
 	struct collector_options collector;
 	gid_t group;
 	bool json, cleanup;
+	/* As typed, or NULL: each command reads its own. */
+	const char *since, *interval, *ip_interval, *duration, *output;
+	char **ports; /* the words after the command */
+	int nr_ports;
 };
 
 int command_status(const struct options *options);
 int command_flows(const struct options *options);
 int command_qps(const struct options *options);
 int command_findings(const struct options *options);
+int command_top(const struct options *options);
+int command_events(const struct options *options);
+int command_record(const struct options *options);
 int command_doctor(const struct options *options);
 int command_map_check(const struct options *options);
 int command_map_load(const struct options *options);

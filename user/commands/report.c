@@ -1,40 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The commands that show a model: the agent's if one is running, or else their own. */
-#include <limits.h>
-#include "agent/client.h"
-#include "commands/commands.h"
-#include "sources/files.h"
+/* The commands that show the node once. */
+#include "commands/feed.h"
 #include "sources/rdma.h"
 #include "views/views.h"
 
 typedef int viewer(struct output *out, struct model *model);
-
-static bool is_same_file(const char *a, const char *b)
-{
-	char real_a[PATH_MAX], real_b[PATH_MAX];
-
-	return realpath(a, real_a) && realpath(b, real_b) && !strcmp(real_a, real_b);
-}
-
-static struct model *obtain(const struct options *options, unsigned int want, struct error *error)
-{
-	const char *map = options->collector.map_path;
-	struct model *model = NULL;
-	int err = files_are_live() ? client_fetch(want, &model, error) : -ESRCH;
-	struct collector_options alone = options->collector;
-
-	if (!err && (!map || is_same_file(map, model->s.map_path)))
-		return model;
-	model_free(model);
-	if (err && err != -ESRCH)
-		return NULL;
-
-	alone.beside_agent = !err;
-	model = collect_once(&alone, want, error);
-	if (model && files_are_live() && geteuid())
-		model_restrict(model, geteuid());
-	return model;
-}
 
 static int show(const struct options *options, struct model *model, viewer *view)
 {
@@ -45,8 +15,9 @@ static int show(const struct options *options, struct model *model, viewer *view
 
 static int report(const struct options *options, unsigned int want, viewer *view)
 {
+	CLEANUP(feed_close) struct feed feed = { options };
 	struct error error;
-	CLEANUP(model_freep) struct model *model = obtain(options, want, &error);
+	struct model *model = feed_next(&feed, want, &error);
 
 	return model ? show(options, model, view) : log_failure(&error);
 }
@@ -74,8 +45,9 @@ int command_doctor(const struct options *options)
 /* The full listing asks the firmware and may hang, so the reader makes it, not the agent. */
 int command_qps(const struct options *options)
 {
+	CLEANUP(feed_close) struct feed feed = { options };
 	struct error error;
-	CLEANUP(model_freep) struct model *model = obtain(options, WANT_QPS, &error);
+	struct model *model = feed_next(&feed, WANT_QPS, &error);
 	qp_list listed = { 0 };
 
 	if (!model)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <ctype.h>
+#include <math.h>
 #include <stdarg.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -108,6 +109,31 @@ int text_parse_bytes(const char *text, __u64 *bytes)
 		return -ERANGE;
 	*bytes <<= shift;
 	return 0;
+}
+
+int text_parse_duration(const char *text, __u64 *microseconds)
+{
+	static const struct {
+		const char *name;
+		double scale;
+	} units[] = { { "us", 1 },   { "ms", 1e3 },   { "", 1e6 },     { "s", 1e6 },
+		      { "m", 60e6 }, { "min", 60e6 }, { "h", 3600e6 }, { "d", 86400e6 } };
+	const char *unit = text + strspn(text, "0123456789.");
+	char *end;
+	double value = strtod(text, &end);
+
+	if (end == text || end != unit)
+		return -EINVAL;
+	unit += strspn(unit, " ");
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (strcasecmp(unit, units[i].name))
+			continue;
+		if (value * units[i].scale > 1e18)
+			return -ERANGE;
+		*microseconds = llround(value * units[i].scale);
+		return 0;
+	}
+	return -EINVAL;
 }
 
 /* Levenshtein's distance, ignoring case. */

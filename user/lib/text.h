@@ -33,6 +33,9 @@ struct word text_bytes(__u64 bytes);
 /* Parses "4096", "16 MiB" or "1G"; every suffix is a power of 1024. */
 int text_parse_bytes(const char *text, __u64 *bytes);
 
+/* Parses "100us", "10 ms", "1.5s", "15m", "2h" or "7d"; a bare number is seconds. */
+int text_parse_duration(const char *text, __u64 *microseconds);
+
 /* Parses a decimal number with nothing around it. */
 int text_parse_number(const char *text, __u64 *number);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
 #include "model/model.h"
 
 struct model *model_new(void)
@@ -62,6 +63,22 @@ const char *model_port_name(const struct model *model, unsigned int row)
 	if (model->s.ports[row].bond[0])
 		return model->s.ports[row].bond;
 	return port->netdev[0] ? port->netdev : port->device;
+}
+
+float hardware_paused(const struct hardware *hardware, enum ps_direction dir, int *priority)
+{
+	float most = hardware->rates[PS_PAUSE_US + dir];
+
+	*priority = -1;
+	for (int i = 0; i < PS_PRIORITIES; i++) {
+		float rate = hardware->rates[PS_PRIORITY(PS_PFC_US, i) + dir];
+
+		if (rate > most || (isnan(most) && !isnan(rate))) {
+			most = rate;
+			*priority = i;
+		}
+	}
+	return most > 1e6F ? 1 : most / 1e6F;
 }
 
 struct owner qp_owner(const struct ps_qp *qp)

@@ -24,6 +24,25 @@ struct owner {
 
 #define NO_OWNER ((struct owner){ .uid = NO_UID })
 
+enum counter_state {
+	COUNTER_UNKNOWN, /* the driver has none, or it was never read */
+	COUNTER_FRESH,
+	COUNTER_STALE, /* its driver has stopped answering */
+	COUNTER_SATURATED, /* stuck at its highest value */
+};
+
+#define NO_PFC (-1)
+
+struct hardware {
+	__u64 totals[PS_COUNTERS]; /* each starts from the device's value, and never falls */
+	float rates[PS_COUNTERS]; /* a second, over the last few; NAN if unknown */
+	__u8 states[PS_COUNTERS];
+	int pfc; /* a bit for each lossless priority, or NO_PFC if unknown */
+	bool global_pause; /* it is known to be on */
+	__u32 flaps; /* within the thresholds' flap_seconds */
+	__s64 last_flap; /* in seconds since the epoch */
+};
+
 /* What goes with the same row of the tables' ports. */
 struct port {
 	char bond[PS_NETDEV_NAME]; /* that it is a member of, or an RDMA port on */
@@ -35,6 +54,11 @@ struct port {
 	struct ps_traffic traffic;
 	struct ps_bytes packets; /* of its netdev: IP and Soft-RoCE together */
 	struct ps_count untracked;
+	__u32 mbps; /* the link's speed, or 0 */
+	bool infiniband;
+	bool internal; /* it manages an NVSwitch, and is left unread */
+	__u64 changes; /* of its state, LID, subnet manager or GIDs; unknown with no module */
+	struct hardware hardware;
 };
 
 struct missing_port {
@@ -132,6 +156,12 @@ const char *model_plane_name(const struct model *model, unsigned int plane);
 
 /* The name that an operator knows a port by: its bond's, netdev's or device's. */
 const char *model_port_name(const struct model *model, unsigned int row);
+
+/*
+ * The largest share of time, from 0 to 1, that a port has lately been pausing its peer (PS_TX) or
+ * paused by it (PS_RX); NAN if unknown. @priority gets whose it is, or -1 for the whole link's.
+ */
+float hardware_paused(const struct hardware *hardware, enum ps_direction dir, int *priority);
 
 struct owner qp_owner(const struct ps_qp *qp);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
 #include <time.h>
 #include "sources/collector.h"
 #include "sources/files.h"
@@ -141,8 +142,8 @@ static struct collector *collector_open(const struct collector_options *options,
 	c->map = map;
 	if (!err && files_are_live()) {
 		c->route = netlink_open(NETLINK_ROUTE, 0);
-		c->watch = options->agent ? links_watch() : NULL;
-		if (!c->route || (options->agent && !c->watch))
+		c->watch = links_watch();
+		if (!c->route || !c->watch)
 			err = fail_errno(error, -errno, "cannot open route netlink");
 	}
 	if (!err)
@@ -168,6 +169,8 @@ struct collector *collector_new(const struct collector_options *options, struct 
 
 void collector_free(struct collector *c)
 {
+	if (!c)
+		return;
 	if (c->packets) {
 		packets_close(&c->packets);
 		packets_remove(c->route, NULL);
@@ -214,6 +217,11 @@ static void reset_counts(struct collector *c)
 		port->traffic = (struct ps_traffic){ 0 };
 		port->packets = (struct ps_bytes){ 0 };
 		port->untracked = (struct ps_count){ 0 };
+		port->changes = PS_UNKNOWN;
+		for (int i = 0; i < PS_COUNTERS; i++) {
+			port->hardware.totals[i] = PS_UNKNOWN;
+			port->hardware.rates[i] = NAN;
+		}
 	}
 	memset(model->s.planes, 0, sizeof(model->s.planes));
 	memcpy(model->s.layers, c->layers, sizeof(c->layers));
@@ -274,6 +282,10 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	ps_blank_absent(&model->s.tables, model->s.planes);
 	queues_publish(c->queues, &model->s);
 	ledger_read(&c->ledger, model, now.ms);
+	/* A reader has not been there since the queue pair connected. */
+	if (!c->options.agent)
+		vec_for_each(offence, &model->offences)
+			offence->bytes = PS_UNKNOWN_BYTES;
 
 	if (c->scan_error.text[0])
 		model_blind(model, "changes to the ports: %s", c->scan_error.text);
@@ -286,30 +298,11 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	return model;
 }
 
-struct model *collect_once(const struct collector_options *options, unsigned int want,
-			   struct error *error)
-{
-	struct collector *c = collector_new(options, error);
-	struct model *model;
-
-	if (!c)
-		return NULL;
-	model = collector_update(c, want);
-	c->model = NULL;
-	collector_free(c);
-
-	/* One look gives no growth, so what a queue pair has carried is not known. */
-	vec_for_each(offence, &model->offences)
-		offence->bytes = PS_UNKNOWN_BYTES;
-	return model;
-}
-
 struct model *collect_ports(const struct collector_options *options, struct error *error)
 {
 	struct collector *c = collector_open(options, error);
 	struct model *model = c ? scan(c, error) : NULL;
 
-	if (c)
-		collector_free(c);
+	collector_free(c);
 	return model;
 }

@@ -28,10 +28,6 @@ int collector_reload(struct collector *collector, struct error *error);
  */
 struct model *collector_update(struct collector *collector, unsigned int want);
 
-/* Reads the node once, for a command that has no agent to ask. The caller frees the model. */
-struct model *collect_once(const struct collector_options *options, unsigned int want,
-			   struct error *error);
-
 /* Only applies the map to the node's ports, and counts nothing. The caller frees the model. */
 struct model *collect_ports(const struct collector_options *options, struct error *error);
 

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A port's hardware counters, in one vocabulary for every driver, and how they become totals. */
+#ifndef PLANESTAT_COUNTERS_H
+#define PLANESTAT_COUNTERS_H
+
+#include <planestat/traffic.h>
+
+#define PS_PRIORITIES 8
+
+/*
+ * A pair is indexed by adding 0 for tx and 1 for rx. For pause, tx is what this
+ * port asked of its peer, and rx is how it was paused itself.
+ */
+enum ps_counter {
+	/* The standard ones: the first two are one query, and the rest another. */
+	PS_RDMA_BYTES,
+	PS_XMIT_WAIT = PS_RDMA_BYTES + 2, /* in ticks, whose length varies by chip */
+	PS_LINK_DOWNED,
+	PS_SYMBOL_ERRORS,
+	PS_RCV_ERRORS,
+	PS_XMIT_DISCARDS,
+	PS_STANDARD_COUNTERS,
+
+	PS_PAUSE_FRAMES = PS_STANDARD_COUNTERS, /* at the link level */
+	PS_MODULE_COUNTERS = PS_PAUSE_FRAMES + 2, /* the module samples all before this */
+
+	PS_PAUSE_US = PS_MODULE_COUNTERS,
+	PS_CNP_SENT = PS_PAUSE_US + 2,
+	PS_CNP_HANDLED,
+	PS_ECN_MARKED,
+	PS_OUT_OF_SEQUENCE,
+	PS_SEQUENCE_ERRORS,
+	PS_TIMEOUTS,
+	PS_RNR_NAKS,
+	PS_CARRIER_DOWN,
+	PS_IP_BYTES,
+
+	/* A pair for each priority: see PS_PRIORITY(). */
+	PS_PFC_FRAMES = PS_IP_BYTES + 2,
+	PS_PFC_US = PS_PFC_FRAMES + 2 * PS_PRIORITIES,
+	PS_PRIORITY_BYTES = PS_PFC_US + 2 * PS_PRIORITIES,
+	PS_COUNTERS = PS_PRIORITY_BYTES + 2 * PS_PRIORITIES
+};
+
+#define PS_PRIORITY(pair, priority) ((pair) + 2 * (priority))
+
+/* The standard data counters count words of this many bytes, at any link width. */
+#define PS_DATA_WORD 4
+
+/* The highest value of a standard counter. Data has one only where it is @narrow, at 32 bits. */
+static inline __u64 ps_counter_limit(unsigned int counter, bool narrow)
+{
+	if (counter < PS_XMIT_WAIT)
+		return narrow ? 0xffffffffULL * PS_DATA_WORD : 0;
+	if (counter == PS_XMIT_WAIT)
+		return 0xffffffff;
+	return counter == PS_LINK_DOWNED ? 0xff : 0xffff;
+}
+
+/* A total that starts from its counter's value, and never falls. All zeroes is unread. */
+struct ps_meter {
+	__u64 total, raw;
+};
+
+/**
+ * ps_meter_feed() - advance a total by a new reading of its counter
+ * @meter: the total
+ * @raw: the reading
+ * @limit: the counter's highest value, or 0 if it cannot be reached
+ * @unit: what one step of the counter adds to @raw
+ *
+ * A fall from the top quarter of the range to the bottom one is a wrap. Any
+ * other is a reset, after which the counter holds only what is new.
+ */
+static inline void ps_meter_feed(struct ps_meter *meter, __u64 raw, __u64 limit, __u32 unit)
+{
+	if (raw >= meter->raw)
+		meter->total += raw - meter->raw;
+	else if (meter->raw <= limit && meter->raw > limit - limit / 4 && raw < limit / 4)
+		meter->total += limit - meter->raw + unit + raw;
+	else
+		meter->total += raw;
+	meter->raw = raw;
+}
+
+#endif

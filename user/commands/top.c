@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "commands/commands.h"
+
+int command_top(const struct options *options)
+{
+	return EXIT_UNKNOWN;
+}
