@@ -5,17 +5,21 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include "agent/agent.h"
+#include "agent/history_writer.h"
 #include "agent/journal.h"
 #include "agent/wire.h"
+#include "model/event_queue.h"
+#include "sources/changes.h"
 #include "sources/packets.h"
 
-/* A reader gets an update of its own, so this paces only the log and debugfs. */
+/* A reader gets an update of its own, so this paces only the log, the history and debugfs. */
 #define UPDATE_MS 1000
 
 struct agent {
 	struct event_base *base;
 	struct collector *collector;
-	journal journal;
+	struct changes *changes;
+	struct journal journal;
 };
 
 /* Returns a descriptor that keeps other agents out for as long as it is open. */
@@ -43,29 +47,43 @@ static int take_lock(struct error *error)
 static void on_tick(evutil_socket_t fd, short what, void *context)
 {
 	struct agent *agent = context;
+	const struct model *model = collector_update(agent->collector, 0);
 
-	journal_update(&agent->journal, collector_update(agent->collector, 0));
+	changes_update(agent->changes, model);
+	journal_update(&agent->journal, model);
+}
+
+static void reload(struct agent *agent)
+{
+	struct history_event event = event_now("map", NULL);
+	struct error error;
+
+	if (collector_reload(agent->collector, &error))
+		append(event.text, "keeping the old map: %s", error.text);
+	else
+		append(event.text, "reloaded the map");
+	event_post(EVENTS_AGENT, &event);
+	log_line("%s", event.text);
 }
 
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
 	struct agent *agent = context;
-	struct error error;
 
-	if (number != SIGHUP)
-		event_base_loopbreak(agent->base);
-	else if (collector_reload(agent->collector, &error))
-		log_line("keeping the old map: %s", error.text);
+	if (number == SIGHUP)
+		reload(agent);
 	else
-		log_line("reloaded the map");
+		event_base_loopbreak(agent->base);
 }
 
-static void serve(struct agent *agent)
+static void serve(struct agent *agent, gid_t group)
 {
 	struct timeval period = { .tv_sec = UPDATE_MS / 1000 };
 	struct event *tick = must(event_new(agent->base, -1, EV_PERSIST, on_tick, agent));
 	const struct model *model = collector_update(agent->collector, 0);
 
+	history_writer_start(group);
+	agent->changes = changes_start(model);
 	log_line("watching %u ports in %u planes, by %s", model->s.tables.nr_ports,
 		 model->s.tables.nr_planes - 1,
 		 model->s.map_path[0] ? model->s.map_path :
@@ -75,7 +93,9 @@ static void serve(struct agent *agent)
 	event_add(tick, &period);
 	event_base_dispatch(agent->base);
 	event_free(tick);
-	vec_free(&agent->journal);
+	changes_stop(agent->changes);
+	history_writer_stop();
+	vec_free(&agent->journal.entries);
 }
 
 int agent_run(const struct collector_options *options, gid_t group, struct error *error)
@@ -104,7 +124,7 @@ int agent_run(const struct collector_options *options, gid_t group, struct error
 	if (agent.collector) {
 		server = server_start(agent.base, agent.collector, group, error);
 		if (server) {
-			serve(&agent);
+			serve(&agent, group);
 			server_stop(server);
 		}
 		collector_free(agent.collector);

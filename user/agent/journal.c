@@ -1,29 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "agent/journal.h"
+#include "model/event_queue.h"
 #include "rules/rules.h"
 
-/* A thousand ranks leaking at once would otherwise flood the log. */
-#define MAX_OPEN 64
+/* A thousand ranks leaking at once would otherwise flood the log. The history has its own limit. */
+#define MAX_LOGGED 64
 
-static void note(journal *open, const char *key, const char *line)
+static struct journal_entry *find(const struct journal *open, const char *key)
 {
-	struct journal_entry *added;
-
-	vec_for_each(entry, open) {
-		if (!strncmp(entry->key, key, sizeof(entry->key) - 1)) {
-			entry->seen = true;
-			return;
-		}
-	}
-	if (open->n == MAX_OPEN)
-		return;
-	added = vec_push(open);
-	copy_name(added->key, key);
-	added->seen = true;
-	log_line("%s", line);
+	vec_for_each(entry, &open->entries)
+		if (!strncmp(entry->key, key, sizeof(entry->key) - 1))
+			return entry;
+	return NULL;
 }
 
-static void note_finding(journal *open, const struct finding *f)
+/* @f is NULL for something that cannot be seen. */
+static void note(struct journal *open, const char *key, const char *line, const struct finding *f)
+{
+	struct journal_entry *entry = find(open, key);
+
+	if (!entry) {
+		entry = vec_push(&open->entries);
+		copy_name(entry->key, key);
+		entry->since_ms = now_ms();
+		entry->finding = f;
+		if (f && f->offence) {
+			copy_name(entry->subject.netdev, f->offence->netdev);
+			copy_name(entry->subject.device, f->offence->device);
+		}
+		event_postf(EVENTS_FINDING, f ? "finding-raised" : "blind", &entry->subject, "%s",
+			    line);
+	}
+	entry->seen = true;
+	if (!entry->logged && open->logged < MAX_LOGGED) {
+		entry->logged = true;
+		open->logged++;
+		log_line("%s", line);
+	}
+}
+
+static void clear(struct journal *open, const struct journal_entry *entry)
+{
+	struct history_event event =
+		event_now(entry->finding ? "finding-cleared" : "blind-cleared", &entry->subject);
+
+	event.duration_ms = now_ms() - entry->since_ms;
+	append(event.text, "cleared after %s: %s", event_duration_text(event.duration_ms).s,
+	       entry->key);
+	event_post(EVENTS_FINDING, &event);
+	if (entry->logged) {
+		open->logged--;
+		log_line("cleared: %s", entry->key);
+	}
+}
+
+static void note_finding(struct journal *open, const struct finding *f)
 {
 	char key[TEXT_MAX] = "", line[TEXT_MAX] = "";
 
@@ -31,20 +62,20 @@ static void note_finding(journal *open, const struct finding *f)
 	if (f->offence && f->offence->owner.pid)
 		append(key, " (pid %u)", f->offence->owner.pid);
 	append(line, "%s %s: %s: %s", severity_name(f->severity), f->code, f->summary, f->evidence);
-	note(open, key, line);
+	note(open, key, line, f);
 }
 
-static void note_gap(journal *open, const char *what, const char *why)
+static void note_gap(struct journal *open, const char *what, const char *why)
 {
 	char line[TEXT_MAX] = "", key[TEXT_MAX] = "";
 
 	append(line, "%s: %s", what, why);
 	/* What follows a second colon may hold a count that keeps growing. */
 	append(key, "%s: %.*s", what, (int)strcspn(why, ":"), why);
-	note(open, key, line);
+	note(open, key, line, NULL);
 }
 
-void journal_update(journal *open, const struct model *model)
+void journal_update(struct journal *open, const struct model *model)
 {
 	const struct layer_state *layers = model->s.layers;
 	finding_list findings = { 0 };
@@ -62,13 +93,13 @@ void journal_update(journal *open, const struct model *model)
 		note_finding(open, finding);
 	vec_free(&findings);
 
-	vec_for_each(entry, open) {
+	vec_for_each(entry, &open->entries) {
 		if (entry->seen)
-			open->at[kept++] = *entry;
+			open->entries.at[kept++] = *entry;
 		else
-			log_line("cleared: %s", entry->key);
+			clear(open, entry);
 	}
-	open->n = kept;
-	vec_for_each(entry, open)
+	open->entries.n = kept;
+	vec_for_each(entry, &open->entries)
 		entry->seen = false;
 }

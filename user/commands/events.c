@@ -1,7 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/socket.h>
+#include <sys/un.h>
+#include "agent/history_writer.h"
+#include "agent/wire.h"
 #include "commands/commands.h"
+#include "sources/history.h"
+#include "views/events.h"
+
+/* Asks the agent nothing, since the history must be readable when it is stuck. */
+static bool agent_is_running(void)
+{
+	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = AGENT_SOCKET };
+
+	return fd >= 0 &&
+	       (!connect(fd, (struct sockaddr *)&address, sizeof(address)) || errno == EAGAIN);
+}
 
 int command_events(const struct options *options)
 {
-	return EXIT_UNKNOWN;
+	CLEANUP(history_close) struct sqlite3 *db = NULL;
+	struct history_event events[HISTORY_BATCH];
+	struct output out = { .json = options->json };
+	struct error error, why;
+	bool failing = history_writer_is_failing(&why);
+	__s64 since_ms = 0, cursor = 0;
+	__u64 span_us;
+	int count;
+
+	if (options->since) {
+		if (text_parse_duration(options->since, &span_us)) {
+			log_line("--since takes a time such as 90s, 15m, 2h or 7d, not \"%s\"",
+				 options->since);
+			return EXIT_UNKNOWN;
+		}
+		since_ms = event_clock_ms() - (__s64)(span_us / 1000);
+	}
+	if (history_open_to_read(&db, &error)) {
+		if (failing && strcmp(why.text, error.text))
+			log_line("the agent is not recording: %s", why.text);
+		return log_failure(&error);
+	}
+
+	output_list(&out, "events");
+	while ((count = history_read(db, since_ms, &cursor, events, &error)) > 0)
+		for (int i = 0; i < count; i++)
+			show_event(&out, &events[i]);
+	output_list_end(&out);
+	if (!cursor && !count)
+		output_line(&out, "No events were recorded%s%s.",
+			    options->since ? " in the last " : "", options->since ?: "");
+	show_history_limits(&out, agent_is_running(), failing ? why.text : NULL,
+			    count ? error.text : NULL);
+	return output_finish(&out, failing || count ? EXIT_UNKNOWN : EXIT_FINE);
 }

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <time.h>
+#include "views/events.h"
+
+void show_event(struct output *out, const struct history_event *event)
+{
+	struct word utc = { "" }, local = { "" };
+	time_t when = event->time_ms / 1000;
+	struct tm parts;
+
+	if (gmtime_r(&when, &parts))
+		strftime(utc.s, sizeof(utc.s), "%FT%TZ", &parts);
+	if (localtime_r(&when, &parts))
+		strftime(local.s, sizeof(local.s), "%F %T", &parts);
+
+	output_row(out);
+	output_text(out, "time", NULL, utc.s);
+	output_text(out, NULL, "TIME", local.s);
+	output_number(out, "time_unix_ms", NULL, event->time_ms);
+	output_text(out, "kind", "KIND", event->kind);
+	output_text(out, "netdev", NULL, or_null(event->subject.netdev));
+	output_text(out, "device", NULL, or_null(event->subject.device));
+	output_number(out, "port", NULL, or_unknown(event->subject.port));
+	output_number(out, "duration_ms", NULL, event->duration_ms);
+	output_text(out, "text", "EVENT", event->text);
+}
+
+static void show_reason(struct output *out, const char *what, const char *reason)
+{
+	if (!reason)
+		return;
+	output_row(out);
+	output_text(out, "reason", NULL, reason);
+	output_line(out, "%s: %s", what, reason);
+}
+
+void show_history_limits(struct output *out, bool agent_running, const char *not_recorded,
+			 const char *not_read)
+{
+	output_object(out, "agent");
+	output_flag(out, "running", agent_running);
+	output_object_end(out);
+	if (!agent_running)
+		output_line(out, "No agent is running, so nothing is being recorded.");
+
+	output_list(out, "blind");
+	show_reason(out, "The latest events are missing", not_recorded);
+	show_reason(out, "The rest cannot be read", not_read);
+	output_list_end(out);
+}
