@@ -159,6 +159,52 @@ static int show_ports(struct seq_file *s, const struct ps_report *report)
 	return 0;
 }
 
+static void put_pause(struct seq_file *s, const struct ps_report *report, const struct ps_pfc *pfc)
+{
+	bool link = pfc->priority >= PS_PRIORITIES;
+
+	put_port(s, &report->tables.ports[pfc->row]);
+	if (link)
+		seq_puts(s, " link    ");
+	else
+		seq_printf(s, " %-8u", pfc->priority);
+	put_count(s, pfc->frames.tx);
+	put_count(s, pfc->frames.rx);
+	put_count(s, pfc->microseconds.tx);
+	put_count(s, pfc->microseconds.rx);
+	put_count(s, link ? ps_report_counter(report, pfc->row, PS_XMIT_WAIT) : PS_UNKNOWN);
+	seq_putc(s, '\n');
+}
+
+static int show_pause(struct seq_file *s, const struct ps_report *report)
+{
+	unsigned int row, i;
+
+	seq_puts(
+		s,
+		"# tx: this port paused its peer. rx: it was paused. Priorities and times need the agent.\n");
+	seq_puts(s, "netdev          device          port priority       tx_frames       rx_frames"
+		    "    tx_paused_us    rx_paused_us xmit_wait_ticks\n");
+	for (row = 0; row < report->tables.nr_ports; row++) {
+		struct ps_pfc link = {
+			.row = row,
+			.priority = PS_WHOLE_LINK,
+			.frames = { ps_report_counter(report, row, PS_PAUSE_FRAMES),
+				    ps_report_counter(report, row, PS_PAUSE_FRAMES + 1) },
+			.microseconds = PS_UNKNOWN_BYTES,
+		};
+
+		for (i = 0; i < report->nr_pfc; i++)
+			if (report->pfc[i].row == row && report->pfc[i].priority >= PS_PRIORITIES)
+				link = report->pfc[i];
+		put_pause(s, report, &link);
+		for (i = 0; i < report->nr_pfc; i++)
+			if (report->pfc[i].row == row && report->pfc[i].priority < PS_PRIORITIES)
+				put_pause(s, report, &report->pfc[i]);
+	}
+	return 0;
+}
+
 static int show_qps(struct seq_file *s, const struct ps_report *report)
 {
 	struct ps_qp *qps;
@@ -226,10 +272,8 @@ struct table {
 };
 
 static const struct table tables[] = {
-	{ "planes", show_planes },
-	{ "ports", show_ports },
-	{ "qps", show_qps },
-	{ "misrouted", show_misrouted },
+	{ "planes", show_planes }, { "ports", show_ports },	    { "pause", show_pause },
+	{ "qps", show_qps },	   { "misrouted", show_misrouted },
 };
 
 static int table_show(struct seq_file *s, void *unused)

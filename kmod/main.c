@@ -14,9 +14,12 @@ static int __init ps_init(void)
 	err = ps_events_init();
 	if (err)
 		goto err_tables;
-	err = ps_devices_init();
+	err = ps_sampler_init();
 	if (err)
 		goto err_events;
+	err = ps_devices_init();
+	if (err)
+		goto err_sampler;
 	err = ps_probes_init();
 	if (err)
 		goto err_devices;
@@ -35,6 +38,8 @@ err_probes:
 	ps_probes_exit();
 err_devices:
 	ps_devices_exit();
+err_sampler:
+	ps_sampler_exit();
 err_events:
 	ps_events_exit();
 err_tables:
@@ -51,6 +56,7 @@ static void __exit ps_exit(void)
 	ps_netlink_exit();
 	ps_probes_exit();
 	ps_devices_exit();
+	ps_sampler_exit();
 	ps_events_exit();
 	ps_tables_exit();
 }

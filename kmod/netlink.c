@@ -8,34 +8,36 @@
 
 static struct genl_family family;
 
-/* Room for a message's smaller attributes, beside its array. */
+/* Room for a message's attribute headers and its smaller attributes. */
 #define SMALL_ATTRIBUTES 128
 
-/* Starts a message with one array, which is all that a message can fail on. */
-static struct sk_buff *message_new(u32 portid, u32 seq, u8 command, int attribute,
-				   const void *array, size_t size)
+static struct sk_buff *message_new(u32 portid, u32 seq, u8 command, size_t arrays)
 {
-	struct sk_buff *skb = genlmsg_new(nla_total_size(size) + SMALL_ATTRIBUTES, GFP_KERNEL);
+	struct sk_buff *skb = genlmsg_new(arrays + SMALL_ATTRIBUTES, GFP_KERNEL);
 
-	if (skb && (!genlmsg_put(skb, portid, seq, &family, 0, command) ||
-		    nla_put(skb, attribute, size, array))) {
+	if (skb && !genlmsg_put(skb, portid, seq, &family, 0, command)) {
 		nlmsg_free(skb);
 		return NULL;
 	}
 	return skb;
 }
 
-static int message_send(struct sk_buff *skb, u32 portid)
+/* Takes @skb, which may be NULL if building it @failed. */
+static int message_send(struct sk_buff *skb, u32 portid, bool failed)
 {
+	if (failed) {
+		nlmsg_free(skb);
+		return -ENOMEM;
+	}
 	nlmsg_end(skb, (struct nlmsghdr *)skb->data);
 	return genlmsg_unicast(&init_net, skb, portid);
 }
 
 int ps_netlink_send_events(u32 portid, const struct ps_qp *qps, unsigned int n)
 {
-	struct sk_buff *skb = message_new(0, 0, PS_CMD_EVENTS, PS_ATTR_QPS, qps, n * sizeof(*qps));
+	struct sk_buff *skb = message_new(0, 0, PS_CMD_EVENTS, n * sizeof(*qps));
 
-	return skb ? message_send(skb, portid) : -ENOMEM;
+	return message_send(skb, portid, !skb || nla_put(skb, PS_ATTR_QPS, n * sizeof(*qps), qps));
 }
 
 static int set_tables(struct genl_info *info)
@@ -56,48 +58,57 @@ static int get_qps(struct genl_info *info)
 	struct sk_buff *skb;
 	struct ps_qp *qps;
 	unsigned int n;
+	bool failed;
 
 	qps = kvmalloc_array(PS_QPS_PER_MESSAGE, sizeof(*qps), GFP_KERNEL);
 	if (!qps)
 		return -ENOMEM;
 	n = ps_qps_read(&cursor, nla_get_flag(info->attrs[PS_ATTR_MISROUTED]), qps,
 			PS_QPS_PER_MESSAGE);
-	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_QPS, PS_ATTR_QPS, qps,
-			  n * sizeof(*qps));
+	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_QPS, n * sizeof(*qps));
+	failed = !skb || nla_put(skb, PS_ATTR_QPS, n * sizeof(*qps), qps) ||
+		 (cursor && nla_put_u32(skb, PS_ATTR_CURSOR, cursor));
 	kvfree(qps);
-
-	if (!skb || (cursor && nla_put_u32(skb, PS_ATTR_CURSOR, cursor))) {
-		nlmsg_free(skb);
-		return -ENOMEM;
-	}
-	return message_send(skb, info->snd_portid);
+	return message_send(skb, info->snd_portid, failed);
 }
 
 static int get_counts(struct genl_info *info)
 {
-	struct ps_port_count *counts;
-	struct ps_health health;
+	struct {
+		struct ps_health health;
+		struct ps_port_count ports[PS_MAX_PORTS];
+		struct ps_pause pauses[PS_MAX_PORTS];
+	} *counts = kvmalloc(sizeof(*counts), GFP_KERNEL);
+	size_t ports, pauses;
 	struct sk_buff *skb;
-	unsigned int n;
+	bool failed;
 
-	counts = kvmalloc_array(PS_MAX_PORTS, sizeof(*counts), GFP_KERNEL);
 	if (!counts)
 		return -ENOMEM;
 	spin_lock(&ps_lock);
-	health = ps_health;
-	n = ps_devices_count(counts, PS_MAX_PORTS);
+	counts->health = ps_health;
+	ports = ps_devices_count(counts->ports, PS_MAX_PORTS) * sizeof(*counts->ports);
+	pauses = ps_pauses_read(counts->pauses) * sizeof(*counts->pauses);
 	spin_unlock(&ps_lock);
-	health.missed_calls = ps_probes_missed();
+	counts->health.missed_calls = ps_probes_missed();
 
-	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_COUNTS, PS_ATTR_PORT_COUNTS,
-			  counts, n * sizeof(*counts));
+	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_GET_COUNTS, ports + pauses);
+	failed = !skb || nla_put(skb, PS_ATTR_HEALTH, sizeof(counts->health), &counts->health) ||
+		 nla_put(skb, PS_ATTR_PORT_COUNTS, ports, counts->ports) ||
+		 nla_put(skb, PS_ATTR_PAUSES, pauses, counts->pauses);
 	kvfree(counts);
+	return message_send(skb, info->snd_portid, failed);
+}
 
-	if (!skb || nla_put(skb, PS_ATTR_HEALTH, sizeof(health), &health)) {
-		nlmsg_free(skb);
-		return -ENOMEM;
+static int set_pause(struct genl_info *info)
+{
+	const struct nlattr *pfc = info->attrs[PS_ATTR_PFC];
+
+	if (!pfc || ps_pfc_set(nla_data(pfc), nla_len(pfc))) {
+		GENL_SET_ERR_MSG(info, "the priorities are missing, or of the wrong size");
+		return -EINVAL;
 	}
-	return message_send(skb, info->snd_portid);
+	return 0;
 }
 
 static int set_traffic(struct genl_info *info)
@@ -137,6 +148,8 @@ static int handle(struct sk_buff *skb, struct genl_info *info)
 		return get_counts(info);
 	case PS_CMD_SET_TRAFFIC:
 		return set_traffic(info);
+	case PS_CMD_SET_PAUSE:
+		return set_pause(info);
 	case PS_CMD_SUBSCRIBE:
 		return subscribe(info);
 	}
@@ -144,10 +157,9 @@ static int handle(struct sk_buff *skb, struct genl_info *info)
 }
 
 static const struct nla_policy policy[PS_ATTRS] = {
-	[PS_ATTR_TABLES] = { .type = NLA_BINARY },
-	[PS_ATTR_MISROUTED] = { .type = NLA_FLAG },
-	[PS_ATTR_CURSOR] = { .type = NLA_U32 },
-	[PS_ATTR_TRAFFIC] = { .type = NLA_BINARY },
+	[PS_ATTR_TABLES] = { .type = NLA_BINARY }, [PS_ATTR_MISROUTED] = { .type = NLA_FLAG },
+	[PS_ATTR_CURSOR] = { .type = NLA_U32 },	   [PS_ATTR_TRAFFIC] = { .type = NLA_BINARY },
+	[PS_ATTR_PFC] = { .type = NLA_BINARY },
 };
 
 #define ADMIN_OP(command)                                                \
@@ -157,7 +169,7 @@ static const struct nla_policy policy[PS_ATTRS] = {
 
 static const struct genl_ops ops[] = {
 	ADMIN_OP(PS_CMD_SET_TABLES),  ADMIN_OP(PS_CMD_GET_QPS),	  ADMIN_OP(PS_CMD_GET_COUNTS),
-	ADMIN_OP(PS_CMD_SET_TRAFFIC), ADMIN_OP(PS_CMD_SUBSCRIBE),
+	ADMIN_OP(PS_CMD_SET_TRAFFIC), ADMIN_OP(PS_CMD_SET_PAUSE), ADMIN_OP(PS_CMD_SUBSCRIBE),
 };
 
 static struct genl_family family __ro_after_init = {

@@ -8,8 +8,9 @@
  * Probe handlers take it, so no driver is called under it, and a walk over the
  * queue pairs drops it between buckets.
  *
- * Ownership: the module holds no reference on any device or queue pair. Their
- * pointers serve as keys, and are followed only inside a probed call.
+ * Ownership: the module holds no reference on any device or queue pair. A queue
+ * pair's pointer is a key, followed only inside a probed call. A device's is
+ * good until its removal, which waits for the workers that use it.
  */
 #ifndef PLANESTAT_H
 #define PLANESTAT_H
@@ -18,10 +19,10 @@
 #include <linux/mutex.h>
 #include <linux/spinlock.h>
 #include <linux/time64.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
 #include <planestat/uapi.h>
 
-struct ib_device;
-struct ib_qp;
 struct netlink_ext_ack;
 
 extern spinlock_t ps_lock;
@@ -37,10 +38,15 @@ void ps_tables_rename_device(const char *from, const char *to);
 /* devices.c */
 enum ps_width { PS_WIDTH_UNKNOWN, PS_WIDTH_32, PS_WIDTH_64 };
 
+enum ps_pma_group { PS_PMA_DATA, PS_PMA_ERRORS, PS_PMA_GROUPS };
+
 struct ps_rdma_port {
 	enum ps_width width; /* of its data counters; set once, under query_lock */
-	u32 qps;
+	struct ps_backoff backoff[PS_PMA_GROUPS]; /* the sampler's alone */
+	atomic_t changes;
 	u64 misrouted_qps;
+	u64 sampled_ms[PS_PMA_GROUPS];
+	struct ps_meter meters[PS_STANDARD_COUNTERS];
 };
 
 struct ps_device {
@@ -48,6 +54,8 @@ struct ps_device {
 	struct ib_device *ibdev;
 	struct mutex query_lock; /* one firmware query at a time; outside ps_lock */
 	struct ps_exchange *exchange; /* that query's buffers */
+	struct delayed_work sampler;
+	struct ib_event_handler events;
 	char name[PS_DEVICE_NAME];
 	u32 nr_ports;
 	struct ps_rdma_port ports[]; /* by port number; 0 is "none yet" */
@@ -57,12 +65,22 @@ int ps_devices_init(void);
 void ps_devices_exit(void);
 struct ps_device *ps_device_find(const struct ib_device *ibdev);
 struct ps_device *ps_device_named(const char *name);
+void ps_devices_hurry(void);
 unsigned int ps_devices_count(struct ps_port_count *counts, unsigned int room);
 
 /* pma.c */
-enum ps_pma_group { PS_PMA_DATA, PS_PMA_ERRORS, PS_PMA_GROUPS };
 
 int ps_pma_read(struct ps_device *device, u32 port, enum ps_pma_group group, u64 *counters);
+
+/* sampler.c */
+int ps_sampler_init(void);
+void ps_sampler_exit(void);
+void ps_sampler_add(struct ps_device *device);
+void ps_sampler_hurry(struct ps_device *device);
+void ps_sampler_remove(struct ps_device *device);
+bool ps_port_is_sampled(const struct ps_device *device, u32 port);
+unsigned int ps_pauses_read(struct ps_pause *pauses);
+u64 ps_now_ms(void);
 
 /* record.c: ps_record_forget() returns once no recording can touch @device. */
 int ps_record_init(void);
@@ -107,12 +125,16 @@ struct ps_report {
 	struct ps_traffic ports[PS_MAX_PORTS];
 	struct ps_traffic planes[PS_MAX_PLANES];
 	struct ps_port_count counts[PS_MAX_PORTS];
-	unsigned int nr_counts;
+	struct ps_pause pauses[PS_MAX_PORTS];
+	struct ps_pfc pfc[PS_MAX_PFC];
+	unsigned int nr_counts, nr_pauses, nr_pfc;
 	bool from_agent;
 };
 
 struct ps_report *ps_report_new(void);
 int ps_traffic_set(const void *data, size_t size);
+u64 ps_report_counter(const struct ps_report *report, u32 row, enum ps_counter counter);
+int ps_pfc_set(const void *data, size_t size);
 void ps_traffic_forget(void);
 
 /* netlink.c */

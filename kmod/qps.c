@@ -52,7 +52,6 @@ static struct record *record_new(const struct ib_qp *ibqp, struct ps_device *dev
 	*r = (struct record){ .key = ibqp, .device = device, .qp = *first };
 	memcpy(r->qp.device, device->name, PS_DEVICE_NAME);
 	hash_add(records, &r->node, (unsigned long)ibqp);
-	device->ports[r->qp.port].qps++;
 	ps_health.qps++;
 	return r;
 }
@@ -64,7 +63,6 @@ static void record_free(struct record *r)
 
 	ps_health.qps--;
 	ps_health.misrouted_qps -= !!r->qp.verdict.code;
-	r->device->ports[r->qp.port].qps--;
 	hash_del(&r->node);
 	kfree(r);
 }
@@ -124,9 +122,7 @@ void ps_qp_modified(const struct ib_qp *ibqp, const struct ps_qp *change, bool n
 	if (!r)
 		goto out;
 
-	device->ports[r->qp.port].qps--;
 	r->qp.port = change->port;
-	device->ports[r->qp.port].qps++;
 	if (new_state)
 		r->qp.state = change->state;
 	if (connects || (new_state && change->state == IB_QPS_RESET))

@@ -68,6 +68,7 @@ int ps_tables_replace(const void *data, struct netlink_ext_ack *extack)
 	spin_lock(&ps_lock);
 	swap(t, ps_tables);
 	ps_traffic_forget();
+	ps_devices_hurry();
 	spin_unlock(&ps_lock);
 	rtnl_unlock();
 

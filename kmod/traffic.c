@@ -2,8 +2,8 @@
 /*
  * Traffic per port and plane, for debugfs.
  *
- * By itself the module reads each netdev's counters and its own misroute
- * counts. An agent knows more, from its packet hooks and the RDMA counters, so
+ * By itself the module has each netdev's counters, its samples and its misroute
+ * counts. An agent knows more, from its packet hooks and the drivers' names, so
  * while its figures are fresh they are shown instead.
  */
 #include <linux/jiffies.h>
@@ -14,6 +14,19 @@
 
 static struct ps_traffic pushed[PS_MAX_PORTS + PS_MAX_PLANES];
 static u64 pushed_until; /* in jiffies, or 0 */
+static struct ps_pfc pfc[PS_MAX_PFC];
+static unsigned int nr_pfc;
+
+int ps_pfc_set(const void *data, size_t size)
+{
+	if (size > sizeof(pfc) || size % sizeof(*pfc))
+		return -EINVAL;
+	spin_lock(&ps_lock);
+	memcpy(pfc, data, size);
+	nr_pfc = size / sizeof(*pfc);
+	spin_unlock(&ps_lock);
+	return 0;
+}
 
 int ps_traffic_set(const void *data, size_t size)
 {
@@ -34,6 +47,7 @@ void ps_traffic_forget(void)
 {
 	lockdep_assert_held(&ps_lock);
 	pushed_until = 0;
+	nr_pfc = 0;
 }
 
 static struct ps_bytes netdev_bytes(const struct ps_port *port)
@@ -56,27 +70,61 @@ static struct ps_bytes netdev_bytes(const struct ps_port *port)
 	return bytes;
 }
 
+static const struct ps_port_count *count_of(const struct ps_report *report, u32 row)
+{
+	const struct ps_port *port = &report->tables.ports[row];
+	unsigned int i;
+
+	for (i = 0; i < report->nr_counts; i++)
+		if (report->counts[i].port == port->rdma_port &&
+		    !strcmp(report->counts[i].device, port->device))
+			return &report->counts[i];
+	return NULL;
+}
+
+static bool is_fresh(u64 ms)
+{
+	return ms && ps_now_ms() - ms <= PS_STALE_MS;
+}
+
+/* One of the module's own samples; unknown if it is stale, or stuck at its highest value. */
+u64 ps_report_counter(const struct ps_report *report, u32 row, enum ps_counter counter)
+{
+	const struct ps_port_count *count = count_of(report, row);
+	unsigned int i;
+
+	if (counter >= PS_PAUSE_FRAMES) {
+		for (i = 0; i < report->nr_pauses; i++)
+			if (report->pauses[i].ifindex == report->tables.ports[row].ifindex &&
+			    is_fresh(report->pauses[i].sampled_ms))
+				return report->pauses[i].frames[counter - PS_PAUSE_FRAMES].total;
+		return PS_UNKNOWN;
+	}
+	if (!count || !is_fresh(counter < PS_XMIT_WAIT ? count->data_ms : count->errors_ms) ||
+	    ps_is_saturated(counter, count->counters[counter].raw, count->flags & PS_COUNT_NARROW))
+		return PS_UNKNOWN;
+	return count->counters[counter].total;
+}
+
 static void count_alone(struct ps_report *report)
 {
 	const struct ps_tables *t = &report->tables;
 	unsigned int i;
 
-	for (i = 0; i < report->nr_counts; i++) {
-		const struct ps_port_count *count = &report->counts[i];
-		int row = ps_find_device(t, count->device, count->port);
-
-		if (row >= 0)
-			report->ports[row].misrouted.flows = count->misrouted_qps;
-	}
-
 	for (i = 0; i < t->nr_ports; i++) {
+		const struct ps_port_count *count = count_of(report, i);
 		struct ps_traffic *port = &report->ports[i];
 		struct ps_traffic *plane = &report->planes[ps_rdma_plane(t, ps_all_served(t, i))];
 
 		port->ip = netdev_bytes(&t->ports[i]);
 		if (t->ports[i].device[0])
-			port->rdma = PS_UNKNOWN_BYTES;
-		port->misrouted.bytes = PS_UNKNOWN;
+			port->rdma = (struct ps_bytes){ ps_report_counter(report, i, PS_RDMA_BYTES),
+							ps_report_counter(report, i,
+									  PS_RDMA_BYTES + 1) };
+		if (t->ports[i].flags & PS_PORT_IPOIB)
+			port->rdma = ps_without_ipoib(port->rdma, port->ip);
+		port->misrouted =
+			(struct ps_misrouted){ count ? count->misrouted_qps : 0, PS_UNKNOWN };
 
 		ps_spread_ip(t, i, port->ip, report->planes);
 		ps_add_bytes(&plane->rdma, port->rdma);
@@ -100,8 +148,11 @@ struct ps_report *ps_report_new(void)
 	t = ps_tables;
 	report->tables = *t;
 	report->nr_counts = ps_devices_count(report->counts, PS_MAX_PORTS);
+	report->nr_pauses = ps_pauses_read(report->pauses);
 	report->from_agent = get_jiffies_64() < pushed_until;
 	if (report->from_agent) {
+		report->nr_pfc = nr_pfc;
+		memcpy(report->pfc, pfc, nr_pfc * sizeof(*pfc));
 		memcpy(report->ports, pushed, t->nr_ports * sizeof(*pushed));
 		memcpy(report->planes, pushed + t->nr_ports, t->nr_planes * sizeof(*pushed));
 	}

@@ -66,6 +66,7 @@ static const struct command {
 	  TAKES(JSON) | TAKES(MAP) | TAKES(INTERVAL) | TAKES(IP_INTERVAL) | TAKES(DURATION) |
 		  TAKES(OUTPUT),
 	  "a millisecond timeline of the ports or planes named after it", true },
+	{ "ports", command_ports, READER, "pause by priority, congestion and errors, per port" },
 	{ "flows", command_flows, READER, "IP flows of the last minute, with their owners" },
 	{ "qps", command_qps, READER, "RDMA queue pairs, with their owners and peers" },
 	{ "doctor", command_doctor, READER, "what can be seen on this node, and why not the rest" },

@@ -47,13 +47,16 @@ enum ps_counter {
 /* The standard data counters count words of this many bytes, at any link width. */
 #define PS_DATA_WORD 4
 
-/* The highest value of a standard counter. Data has one only where it is @narrow, at 32 bits. */
+/* The highest value of a counter, or 0. Data has one only where it is @narrow, at 32 bits. */
 static inline __u64 ps_counter_limit(unsigned int counter, bool narrow)
 {
 	if (counter < PS_XMIT_WAIT)
 		return narrow ? 0xffffffffULL * PS_DATA_WORD : 0;
-	if (counter == PS_XMIT_WAIT)
+	if (counter == PS_XMIT_WAIT ||
+	    (counter >= PS_OUT_OF_SEQUENCE && counter <= PS_CARRIER_DOWN))
 		return 0xffffffff;
+	if (counter >= PS_STANDARD_COUNTERS)
+		return 0;
 	return counter == PS_LINK_DOWNED ? 0xff : 0xffff;
 }
 
@@ -81,6 +84,38 @@ static inline void ps_meter_feed(struct ps_meter *meter, __u64 raw, __u64 limit,
 	else
 		meter->total += raw;
 	meter->raw = raw;
+}
+
+/* The same, for any of the counters above. */
+static inline void ps_meter_count(struct ps_meter *meter, unsigned int counter, __u64 raw,
+				  bool narrow)
+{
+	ps_meter_feed(meter, raw, ps_counter_limit(counter, narrow),
+		      counter < PS_XMIT_WAIT ? PS_DATA_WORD : 1);
+}
+
+/* The standard counters stick at their highest value, and then tell nothing more. */
+static inline bool ps_is_saturated(unsigned int counter, __u64 raw, bool narrow)
+{
+	return counter < PS_STANDARD_COUNTERS && raw && raw == ps_counter_limit(counter, narrow);
+}
+
+/* A value that has not been read for this long is stale. */
+#define PS_STALE_MS 6000
+
+/* Each failed read of a restricted function logs a firmware error, so they become rare. */
+#define PS_LONGEST_BACKOFF_MS (5 * 60 * 1000)
+
+struct ps_backoff {
+	__u64 until_ms, pause_ms;
+};
+
+static inline void ps_back_off(struct ps_backoff *backoff, __u64 ms, __u64 period_ms)
+{
+	backoff->pause_ms = 2 * (backoff->pause_ms ?: period_ms);
+	if (backoff->pause_ms > PS_LONGEST_BACKOFF_MS)
+		backoff->pause_ms = PS_LONGEST_BACKOFF_MS;
+	backoff->until_ms = ms + backoff->pause_ms;
 }
 
 #endif

@@ -70,6 +70,8 @@ struct ps_plane {
 };
 
 #define PS_PORT_SOFT_RDMA 0x1 /* UDP port 4791 on it is Soft-RoCE */
+#define PS_PORT_INTERNAL 0x2 /* it manages an NVSwitch, and is left unread */
+#define PS_PORT_IPOIB 0x4 /* its netdev's bytes are among its RDMA port's */
 
 /**
  * struct ps_port - a netdev, an RDMA port, or a netdev with its RDMA port

@@ -42,6 +42,19 @@ static inline void ps_add_misrouted(struct ps_misrouted *sum, struct ps_misroute
 	ps_add(&sum->bytes, part.bytes);
 }
 
+static inline __u64 ps_less(__u64 whole, __u64 part)
+{
+	if (whole == PS_UNKNOWN || part == PS_UNKNOWN)
+		return whole;
+	return whole > part ? whole - part : 0;
+}
+
+/* An InfiniBand port's counters hold all that crossed it, IP as well. */
+static inline struct ps_bytes ps_without_ipoib(struct ps_bytes port, struct ps_bytes ip)
+{
+	return (struct ps_bytes){ ps_less(port.tx, ip.tx), ps_less(port.rx, ip.rx) };
+}
+
 /* The plane credited with IP bytes that nothing has split. */
 static inline __u8 ps_home_plane(const struct ps_tables *t, __u32 port)
 {

@@ -27,10 +27,12 @@
  * @PS_CMD_GET_QPS: Reply with a page of queue pairs in PS_ATTR_QPS, only the
  *	misrouted ones with PS_ATTR_MISROUTED. While a reply has a
  *	PS_ATTR_CURSOR, pass that back for the next page.
- * @PS_CMD_GET_COUNTS: Reply with PS_ATTR_HEALTH and PS_ATTR_PORT_COUNTS.
+ * @PS_CMD_GET_COUNTS: Reply with PS_ATTR_HEALTH, and the last samples in
+ *	PS_ATTR_PORT_COUNTS and PS_ATTR_PAUSES.
  * @PS_CMD_SET_TRAFFIC: Give debugfs what only an agent can count, in
  *	PS_ATTR_TRAFFIC: a record for each port in the tables, then one for each
  *	plane. It is shown for PS_TRAFFIC_LIFE_MS.
+ * @PS_CMD_SET_PAUSE: The same for per-priority pause, in PS_ATTR_PFC.
  * @PS_CMD_SUBSCRIBE: Send events to this socket until it is closed.
  * @PS_CMD_EVENTS: From the module: PS_ATTR_QPS, one record for each queue
  *	pair that connected, became misrouted or was destroyed, oldest first.
@@ -43,6 +45,7 @@ enum ps_command {
 	PS_CMD_SET_TRAFFIC,
 	PS_CMD_SUBSCRIBE,
 	PS_CMD_EVENTS,
+	PS_CMD_SET_PAUSE,
 };
 
 enum ps_attribute {
@@ -54,6 +57,8 @@ enum ps_attribute {
 	PS_ATTR_HEALTH, /* struct ps_health */
 	PS_ATTR_PORT_COUNTS, /* struct ps_port_count[] */
 	PS_ATTR_TRAFFIC, /* struct ps_traffic[] */
+	PS_ATTR_PAUSES, /* struct ps_pause[] */
+	PS_ATTR_PFC, /* struct ps_pfc[] */
 	PS_ATTRS
 };
 
@@ -105,11 +110,42 @@ struct ps_health {
 	__u64 lost_events;
 };
 
+#define PS_COUNT_SAMPLED 0x1 /* the module reads this port's standard counters */
+#define PS_COUNT_NARROW 0x2 /* its data counters have 32 bits */
+
+/**
+ * struct ps_port_count - an RDMA port, since it or the module appeared
+ * @device: its name
+ * @port: its number
+ * @flags: PS_COUNT_*
+ * @misrouted_qps: how many there have been
+ * @changes: of its state, LID, subnet manager, keys or GIDs
+ * @data_ms: when its bytes were last read, by CLOCK_MONOTONIC; or 0
+ * @errors_ms: the same for its other counters
+ * @counters: by enum ps_counter
+ */
 struct ps_port_count {
 	char device[PS_DEVICE_NAME];
-	__u32 port;
-	__u32 qps; /* alive now */
-	__u64 misrouted_qps; /* since the device or the module appeared */
+	__u32 port, flags;
+	__u64 misrouted_qps, changes;
+	__u64 data_ms, errors_ms;
+	struct ps_meter counters[PS_STANDARD_COUNTERS];
+};
+
+/* A netdev's link-level pause frames. */
+struct ps_pause {
+	__u32 ifindex, reserved;
+	__u64 sampled_ms;
+	struct ps_meter frames[2];
+};
+
+#define PS_MAX_PFC 512
+#define PS_WHOLE_LINK PS_PRIORITIES
+
+/* What an agent read of one priority of a row, or of PS_WHOLE_LINK. Any count may be unknown. */
+struct ps_pfc {
+	__u32 row, priority;
+	struct ps_bytes frames, microseconds;
 };
 
 /* The row of a queue pair's port, or -1. */

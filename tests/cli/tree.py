@@ -45,7 +45,7 @@ class Tree:
         port = self.write(f"sys/class/infiniband/{name}/ports/1", state="4: ACTIVE",
                           rate=f"{rate} Gb/sec (4X NDR)")
         self._on_bus(port.parent.parent, pci)
-        self.write(port / "counters", **counters)
+        self.write(port / "counters", unicast_xmit_packets=0, **counters)
         return port
 
     def default_route(self, netdev):

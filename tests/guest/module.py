@@ -12,7 +12,7 @@ from lib.product import NOBODY, debugfs, load_module, planestat, unload_module
 from lib.shell import ip, read, run, sh, spawn, stop
 from lib.tap import contains, defer, equal, eventually, has, only
 
-SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE = range(1, 6)
+SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE, EVENTS, SET_PAUSE = range(1, 8)
 
 
 def load_with_map():
@@ -137,7 +137,7 @@ def test_every_command_needs_cap_net_admin():
 
     def unprivileged():
         link, family = open_family()
-        for command in SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE:
+        for command in SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE, SET_PAUSE:
             equal(request(link, family, command), (errno.EPERM, []))
 
     traffic.wait(traffic.fork(unprivileged, "user", uid=65534))

@@ -4,7 +4,7 @@
 /* Well above the tables' limits; it only bounds what a reader allocates. */
 #define MAX_RECORDS (1 << 20)
 
-#define MODEL_LISTS(X) X(addresses) X(missing) X(offences) X(blind) X(flows) X(qps)
+#define MODEL_LISTS(X) X(addresses) X(missing) X(offences) X(blind) X(users) X(flows) X(qps)
 
 struct wire_hello wire_hello(unsigned int want)
 {

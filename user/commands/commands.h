@@ -16,6 +16,7 @@ struct options {
 };
 
 int command_status(const struct options *options);
+int command_ports(const struct options *options);
 int command_flows(const struct options *options);
 int command_qps(const struct options *options);
 int command_findings(const struct options *options);

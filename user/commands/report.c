@@ -27,6 +27,11 @@ int command_status(const struct options *options)
 	return report(options, 0, view_status);
 }
 
+int command_ports(const struct options *options)
+{
+	return report(options, 0, view_ports);
+}
+
 int command_flows(const struct options *options)
 {
 	return report(options, WANT_FLOWS, view_flows);

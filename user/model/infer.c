@@ -77,7 +77,7 @@ static bool is_fabric(const struct map *map, const struct node *node, const stru
 		vec_for_each(inband, &map->planes[1].ports)
 			if (share_a_leaf(node, link, node_link_named(node, inband->pattern)))
 				return false;
-	return port->active;
+	return port->active && !port->internal;
 }
 
 static void add_fabric(struct map *map, const struct node *node, enum ps_role role, __u32 fastest)

@@ -10,11 +10,6 @@
 
 #define LEDGER_ENTRIES 4096
 
-struct moment {
-	__u64 ms; /* monotonic */
-	__s64 epoch; /* only for display */
-};
-
 /* Some misrouted bytes, or a misrouted queue pair that is still there. */
 struct charge {
 	struct owner owner;

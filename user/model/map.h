@@ -14,11 +14,23 @@ struct thresholds {
 	__u64 leak_bytes;
 	__u64 management_bytes;
 	__u64 window_seconds;
+	__u64 storm_percent, global_pause_percent, imbalance_percent;
+	__u64 retransmits_per_second;
+	__u64 flaps, flap_seconds;
 };
 
-#define DEFAULT_THRESHOLDS    \
-	((struct thresholds){ \
-		.leak_bytes = 16 << 20, .management_bytes = 4 << 10, .window_seconds = 60 })
+#define DEFAULT_THRESHOLDS                    \
+	((struct thresholds){                 \
+		.leak_bytes = 16 << 20,       \
+		.management_bytes = 4 << 10,  \
+		.window_seconds = 60,         \
+		.storm_percent = 30,          \
+		.global_pause_percent = 1,    \
+		.imbalance_percent = 25,      \
+		.retransmits_per_second = 10, \
+		.flaps = 2,                   \
+		.flap_seconds = 900,          \
+	})
 
 struct map_port {
 	char pattern[MAP_PATTERN];

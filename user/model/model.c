@@ -15,6 +15,7 @@ void model_free(struct model *model)
 	vec_free(&model->missing);
 	vec_free(&model->offences);
 	vec_free(&model->blind);
+	vec_free(&model->users);
 	vec_free(&model->flows);
 	vec_free(&model->qps);
 	free(model);
@@ -34,6 +35,12 @@ void model_restrict(struct model *model, uid_t uid)
 		if (qp_owner(qp).uid == uid)
 			model->qps.at[kept++] = *qp;
 	model->qps.n = kept;
+
+	kept = 0;
+	vec_for_each(user, &model->users)
+		if (user->owner.uid == uid)
+			model->users.at[kept++] = *user;
+	model->users.n = kept;
 
 	/* The finding itself stays: a node with a leak must not look healthy. */
 	vec_for_each(offence, &model->offences) {
@@ -62,7 +69,9 @@ const char *model_port_name(const struct model *model, unsigned int row)
 
 	if (model->s.ports[row].bond[0])
 		return model->s.ports[row].bond;
-	return port->netdev[0] ? port->netdev : port->device;
+	if (port->netdev[0] || port->device[0])
+		return port->netdev[0] ? port->netdev : port->device;
+	return model->s.ports[row].pci;
 }
 
 float hardware_paused(const struct hardware *hardware, enum ps_direction dir, int *priority)
@@ -79,6 +88,23 @@ float hardware_paused(const struct hardware *hardware, enum ps_direction dir, in
 		}
 	}
 	return most > 1e6F ? 1 : most / 1e6F;
+}
+
+struct pause_counters pause_counters(int priority)
+{
+	if (priority == PS_WHOLE_LINK)
+		return (struct pause_counters){ PS_PAUSE_FRAMES, PS_PAUSE_US };
+	return (struct pause_counters){ PS_PRIORITY(PS_PFC_FRAMES, priority),
+					PS_PRIORITY(PS_PFC_US, priority) };
+}
+
+bool hardware_has_pause(const struct hardware *hardware, int priority)
+{
+	const __u64 *frames = &hardware->totals[pause_counters(priority).frames];
+
+	return frames[PS_TX] != PS_UNKNOWN &&
+	       (priority == PS_WHOLE_LINK || frames[PS_TX] || frames[PS_RX] ||
+		(hardware->pfc != NO_PFC && (hardware->pfc & 1 << priority)));
 }
 
 struct owner qp_owner(const struct ps_qp *qp)

@@ -14,6 +14,11 @@
 
 #define NO_UID ((__u32)-1)
 
+struct moment {
+	__u64 ms; /* monotonic */
+	__s64 epoch; /* only for display */
+};
+
 /* A process, a part of the kernel, or, with neither, not known. */
 struct owner {
 	__u32 pid;
@@ -43,22 +48,38 @@ struct hardware {
 	__s64 last_flap; /* in seconds since the epoch */
 };
 
+#define PORT_IDENTITY 112
+
 /* What goes with the same row of the tables' ports. */
 struct port {
+	char identity[PORT_IDENTITY]; /* the same after a rename or a driver's reload */
 	char bond[PS_NETDEV_NAME]; /* that it is a member of, or an RDMA port on */
 	char pci[PCI_NAME];
+	__u32 parent; /* of an IPoIB partition: an ifindex */
 	__u32 link_type; /* ARPHRD_* */
 	bool spare, up;
+	bool standby; /* a bond member that is meant to be idle */
 	bool soft; /* its RDMA port is Soft-RoCE */
 	bool hooked; /* the packet hooks count it */
 	struct ps_traffic traffic;
 	struct ps_bytes packets; /* of its netdev: IP and Soft-RoCE together */
 	struct ps_count untracked;
 	__u32 mbps; /* the link's speed, or 0 */
+	struct contained contained; /* its netdev, if that is in another namespace */
+	bool hides_rdma; /* any RDMA device that it has is there too, and out of sight */
+	bool nic; /* its netdev has a bus device */
+	bool standard; /* its RDMA port has the standard counters */
 	bool infiniband;
 	bool internal; /* it manages an NVSwitch, and is left unread */
 	__u64 changes; /* of its state, LID, subnet manager or GIDs; unknown with no module */
 	struct hardware hardware;
+};
+
+/* A process that has had a queue pair on a port. */
+struct port_user {
+	struct owner owner;
+	__u32 row;
+	__s64 first, last; /* when it was seen, in seconds since the epoch */
 };
 
 struct missing_port {
@@ -113,6 +134,7 @@ struct summary {
 	struct error map_error; /* why the last reload was refused */
 	struct thresholds thresholds;
 	struct layer_state layers[LAYERS];
+	__s64 now; /* in seconds since the epoch */
 	__u32 agent_pid; /* or 0 */
 	__u32 tracked_flows;
 	bool restricted; /* other users' flows and processes were left out */
@@ -126,6 +148,7 @@ struct model {
 	VEC(struct missing_port) missing;
 	VEC(struct offence) offences;
 	VEC(struct error) blind; /* why a leak could be going unseen */
+	VEC(struct port_user) users;
 	VEC(struct flow) flows;
 	qp_list qps;
 };
@@ -162,6 +185,16 @@ const char *model_port_name(const struct model *model, unsigned int row);
  * paused by it (PS_RX); NAN if unknown. @priority gets whose it is, or -1 for the whole link's.
  */
 float hardware_paused(const struct hardware *hardware, enum ps_direction dir, int *priority);
+
+/* The pairs of counters for a priority's pause, or for PS_WHOLE_LINK's. */
+struct pause_counters {
+	enum ps_counter frames, us;
+};
+
+struct pause_counters pause_counters(int priority);
+
+/* Whether there is anything to show: it is counted, and is lossless or has been paused. */
+bool hardware_has_pause(const struct hardware *hardware, int priority);
 
 struct owner qp_owner(const struct ps_qp *qp);
 

@@ -36,6 +36,7 @@ void node_free(struct node *node)
 	vec_free(&node->links);
 	vec_free(&node->addresses);
 	vec_free(&node->rdma_ports);
+	vec_free(&node->contained);
 }
 
 static void descend(const struct node *node, const struct link *link, __u32 vlan, bool nics_only,

@@ -32,6 +32,7 @@ struct link {
 	__u32 dev_port; /* which port of its device, from 0 */
 	enum link_kind kind;
 	bool up, default_route;
+	bool standby; /* a bond's backup member */
 	struct bus bus;
 };
 
@@ -50,8 +51,21 @@ struct rdma_port {
 	__u32 number;
 	__u32 ifindex; /* of its netdev, or 0 */
 	__u32 gbps;
-	bool active;
+	bool active, infiniband;
+	bool standard; /* it has the standard counters */
+	bool internal; /* it manages an NVSwitch */
 	bool soft; /* Soft-RoCE: its packets cross its netdev */
+	struct bus bus;
+};
+
+/* A netdev in another network namespace. It has an ifindex if there is one. */
+struct contained {
+	int nsid;
+	__u32 ifindex;
+};
+
+struct contained_link {
+	struct contained where;
 	struct bus bus;
 };
 
@@ -59,6 +73,8 @@ struct node {
 	VEC(struct link) links; /* by ifindex */
 	VEC(struct address) addresses; /* not link-local ones */
 	VEC(struct rdma_port) rdma_ports;
+	VEC(struct contained_link) contained;
+	bool rdma_is_exclusive; /* an RDMA device in another namespace cannot be seen */
 };
 
 /* Sorts the links, which node_link() relies on. */

@@ -19,6 +19,7 @@ struct candidate {
 	const struct link *link;
 	const struct rdma_port *rdma;
 	const struct link *upper; /* the netdev of an RDMA port that has a row to itself */
+	const struct contained_link *contained;
 	unsigned int order; /* of its first mention in the map */
 	VEC(struct claim) claims; /* the first is for untagged traffic */
 };
@@ -124,6 +125,18 @@ static void add_rdma_port(struct resolver *r, const struct rdma_port *rdma)
 	port->rdma = rdma;
 }
 
+static void add_contained(struct resolver *r, const struct contained_link *link)
+{
+	vec_for_each(port, &r->ports) {
+		if (!port->link && !port->contained && !port->upper &&
+		    !strcmp(port->rdma->bus.pci, link->bus.pci)) {
+			port->contained = link;
+			return;
+		}
+	}
+	candidate_new(r)->contained = link;
+}
+
 static bool is_glob(const char *pattern)
 {
 	return strpbrk(pattern, "*?[");
@@ -165,7 +178,8 @@ static bool claim_pattern(struct resolver *r, const char *pattern, unsigned int 
 	for (size_t i = 0; i < r->ports.n; i++) {
 		struct candidate *port = &r->ports.at[i];
 
-		if (!port->rdma || !names_rdma(pattern, port->rdma))
+		if (!(port->rdma && names_rdma(pattern, port->rdma)) &&
+		    !(port->contained && names_pci(pattern, &port->contained->bus)))
 			continue;
 		found = true;
 		claim_port(r, port, wanted);
@@ -184,7 +198,16 @@ static bool claim_pattern(struct resolver *r, const char *pattern, unsigned int 
 
 static const struct bus *bus_of(const struct candidate *port)
 {
-	return port->link ? &port->link->bus : &port->rdma->bus;
+	if (port->link)
+		return &port->link->bus;
+	return port->rdma ? &port->rdma->bus : &port->contained->bus;
+}
+
+static const char *name_of(const struct candidate *port)
+{
+	if (port->link)
+		return port->link->name;
+	return port->rdma ? port->rdma->device : port->contained->bus.pci;
 }
 
 /* A function follows its physical one; an IPoIB partition and its parent, each other. */
@@ -260,6 +283,23 @@ static bool carries_soft_rdma(const struct resolver *r, const struct link *link)
 	return found;
 }
 
+/* By its place on the bus, where that is its own; a netdev and its RDMA port give the same. */
+static void identify(struct summary *s, const struct candidate *from)
+{
+	struct port *port = &s->ports[s->tables.nr_ports];
+	bool shared = !port->pci[0] || from->upper ||
+		      (from->link && from->link->kind == LINK_PARTITION);
+
+	append(port->identity, "%s/%u", port->pci,
+	       from->rdma ? from->rdma->number :
+	       from->link ? from->link->dev_port + 1 :
+			    1);
+	for (unsigned int row = 0; row < s->tables.nr_ports; row++)
+		shared |= !strcmp(s->ports[row].identity, port->identity);
+	if (shared)
+		append(port->identity, "/%s", name_of(from));
+}
+
 static void write_port(struct model *model, const struct resolver *r, const struct candidate *from)
 {
 	struct ps_tables *t = &model->s.tables;
@@ -276,7 +316,10 @@ static void write_port(struct model *model, const struct resolver *r, const stru
 		row->ifindex = from->link->ifindex;
 		row->flags = carries_soft_rdma(r, from->link) ? PS_PORT_SOFT_RDMA : 0;
 		port->link_type = from->link->type;
+		port->parent = from->link->kind == LINK_PARTITION ? from->link->parent : 0;
 		port->up = from->link->up;
+		port->standby = from->link->standby;
+		port->nic = from->link->bus.present;
 		if (master && master->kind == LINK_BOND)
 			copy_name(port->bond, master->name);
 	}
@@ -285,9 +328,28 @@ static void write_port(struct model *model, const struct resolver *r, const stru
 		row->rdma_port = from->rdma->number;
 		port->soft = from->rdma->soft;
 		port->up = from->rdma->active;
+		port->mbps = from->rdma->gbps * 1000;
+		port->standard = from->rdma->standard;
+		port->infiniband = from->rdma->infiniband;
+		port->internal = from->rdma->internal;
+		row->flags |= port->internal ? PS_PORT_INTERNAL : 0;
+		row->flags |= port->infiniband && (from->link || from->contained) ? PS_PORT_IPOIB :
+										    0;
 		if (from->upper)
 			copy_name(port->bond, from->upper->name);
 	}
+
+	if (from->contained) {
+		port->contained = from->contained->where;
+		port->up |= !from->rdma;
+		port->hides_rdma = !from->rdma && r->node->rdma_is_exclusive;
+		if (port->hides_rdma)
+			model_blind(
+				model,
+				"RDMA on %s: it is in a container, and RDMA namespaces are exclusive",
+				port->pci);
+	}
+	identify(&model->s, from);
 
 	vec_for_each(claim, &from->claims) {
 		if (!claim->vlan)
@@ -308,9 +370,9 @@ static int by_order(const void *a, const void *b)
 {
 	const struct candidate *x = a, *y = b;
 
-	return COMPARE(x->order, y->order) ?:
-		       strverscmp(x->link ? x->link->name : x->rdma->device, y->link ? y->link->name : y->rdma->device) ?:
-		       COMPARE(x->rdma, y->rdma);
+	return COMPARE(x->order, y->order)		  ?:
+		       strverscmp(name_of(x), name_of(y)) ?:
+							    COMPARE(x->rdma, y->rdma);
 }
 
 static void write_addresses(struct model *model, const struct resolver *r)
@@ -340,6 +402,8 @@ void ports_resolve(struct model *model, const struct map *map, const struct node
 			candidate_new(&r)->link = link;
 	vec_for_each(rdma, &node->rdma_ports)
 		add_rdma_port(&r, rdma);
+	vec_for_each(link, &node->contained)
+		add_contained(&r, link);
 
 	/* The spare ports come last, and may be absent. */
 	for (unsigned int i = 1; i <= map->nr_planes; i++) {

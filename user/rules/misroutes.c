@@ -246,6 +246,10 @@ void rule_misroutes(const struct model *model, finding_list *findings)
 		struct finding *f = vec_push(findings);
 
 		f->offence = offence;
+		f->netdev = offence->netdev;
+		f->device = offence->device;
+		f->nr_pids = offence->nr_pids;
+		memcpy(f->pids, offence->pids, sizeof(f->pids));
 		f->code = ps_code_name(offence->verdict.code);
 		f->expected_plane = model_plane_name(model, offence->verdict.expected);
 		f->actual_plane = model_plane_name(model, offence->verdict.actual);

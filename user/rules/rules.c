@@ -3,6 +3,8 @@
 
 static void (*const rules[])(const struct model *model, finding_list *findings) = {
 	rule_misroutes,
+	rule_pause,
+	rule_links,
 	rule_map,
 };
 

@@ -16,6 +16,9 @@ struct finding {
 	enum blame blame;
 	const char *expected_plane, *actual_plane; /* or NULL */
 	const struct offence *offence; /* or NULL */
+	const char *netdev, *device; /* NULL or empty if there is none */
+	__u32 pids[OFFENCE_PIDS];
+	unsigned int nr_pids;
 	char summary[160];
 	char evidence[512]; /* only what was observed */
 	char cause[640];
@@ -36,6 +39,8 @@ const char *blame_name(enum blame blame);
 
 /* The rules themselves. */
 void rule_misroutes(const struct model *model, finding_list *findings);
+void rule_pause(const struct model *model, finding_list *findings);
+void rule_links(const struct model *model, finding_list *findings);
 void rule_map(const struct model *model, finding_list *findings);
 
 /* routes.c: the cause and fix where the peer is on the right plane, but the port is not. */

@@ -1,33 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <math.h>
 #include <time.h>
 #include "sources/collector.h"
 #include "sources/files.h"
-#include "sources/links.h"
+#include "sources/hardware.h"
 #include "sources/mapfile.h"
 #include "sources/packets.h"
 #include "sources/queues.h"
-#include "sources/rdma.h"
+#include "sources/survey.h"
 
-/* Pods come and go by the hundred, and each brings a notification. */
-#define RESCAN_SPACING_MS 1000
-
-/* An InfiniBand port changes state with no netdev to announce it. */
-#define RESCAN_MS 60000
+#define FIRST_SAMPLE_MS 2000
 
 struct collector {
 	struct collector_options options;
 	struct map map; /* its path is empty if there is no file */
+	struct error map_error;
+	struct survey survey;
 	struct model *model;
 	size_t lasting_blind; /* the first entries of model->blind, which come from the map */
 	struct layer_state layers[LAYERS];
-	struct error map_error, scan_error;
-	struct mnl_socket *route, *watch;
+	struct mnl_socket *route;
 	struct packets *packets;
 	struct queues *queues;
+	sampler_list samplers;
 	struct ledger ledger;
-	__u64 rdma_fingerprint, scanned_ms;
-	bool stale;
+	struct totals totals;
+	__u64 port_changes; /* a sum over the ports, which moves when any one's state may have */
+	bool new_map, new_node; /* not yet in the model */
 };
 
 static struct moment moment_now(void)
@@ -47,72 +45,63 @@ static int read_map(const struct collector *c, struct map *map, struct error *er
 	return mapfile_read(path ?: MAP_DEFAULT_PATH, map, error);
 }
 
-static struct model *scan(struct collector *c, struct error *error)
+static struct model *compile(const struct collector *c)
 {
-	CLEANUP(node_free) struct node node = { 0 };
 	CLEANUP(map_free) struct map inferred;
-	struct model *model;
+	struct model *model = model_new();
 
 	map_init(&inferred);
-	c->rdma_fingerprint = rdma_fingerprint();
-	c->scanned_ms = now_ms();
-	if (links_read(c->route, &node, error))
-		return NULL;
-	rdma_read_ports(&node);
-
 	if (!c->map.path[0])
-		map_infer(&inferred, &node);
-	model = model_new();
-	model_compile(model, c->map.path[0] ? &c->map : &inferred, &node);
+		map_infer(&inferred, &c->survey.node);
+	model_compile(model, c->map.path[0] ? &c->map : &inferred, &c->survey.node);
 	return model;
 }
 
-static int rescan(struct collector *c, bool new_map, struct error *error)
+/* Replaces the model, and has every layer follow it. An agent needs RTNL for that. */
+static void configure(struct collector *c)
 {
-	struct model *model = scan(c, error);
-	bool changed;
+	struct model *old = c->model, *model = compile(c);
+	bool changed = !old || memcmp(&model->s.tables, &old->s.tables, sizeof(model->s.tables));
 
-	c->stale = !model;
-	if (!model)
-		return -EIO;
-
-	changed = !c->model ||
-		  memcmp(&model->s.tables, &c->model->s.tables, sizeof(model->s.tables));
 	/* What has been misrouted so far is charged by the tables that judged it. */
-	if (changed && c->model && c->packets)
-		packets_poll(c->packets, c->model, &c->ledger, moment_now(), true);
+	if (changed && old && c->packets)
+		packets_poll(c->packets, old, &c->ledger, moment_now(), true);
 	/* An offence rests on its map, names planes by number, and has its window cut into buckets. */
-	if (c->model && ((changed && new_map) ||
-			 memcmp(model->s.tables.planes, c->model->s.tables.planes,
-				sizeof(model->s.tables.planes)) ||
-			 model->s.thresholds.window_seconds != c->ledger.thresholds.window_seconds))
+	if (old &&
+	    ((changed && c->new_map) ||
+	     memcmp(model->s.tables.planes, old->s.tables.planes, sizeof(model->s.tables.planes)) ||
+	     model->s.thresholds.window_seconds != old->s.thresholds.window_seconds))
 		ledger_clear(&c->ledger);
+	model_free(old);
 
-	model_free(c->model);
 	c->model = model;
+	c->new_map = false;
+	c->new_node = false;
 	c->lasting_blind = model->blind.n;
 	c->ledger.thresholds = model->s.thresholds;
+	totals_configure(&c->totals, &model->s);
+	hardware_configure(&c->samplers, &model->s);
 	if (changed && c->packets)
 		packets_configure(c->packets, &model->s, now_ms());
 	if (changed)
 		queues_configure(c->queues, &model->s);
-	return 0;
 }
 
 static void start_layers(struct collector *c)
 {
 	struct layer_state *packets = &c->layers[LAYER_PACKETS], *owners = &c->layers[LAYER_OWNERS];
 	enum module_use use = c->options.agent ? MODULE_DRIVE : MODULE_READ;
+	const char *why_not = "no agent is running; start planestat agent, as root";
 
+	if (!files_are_live())
+		why_not = "--root reads only files";
+	else if (c->options.agent)
+		why_not = "turned off with --disable";
+	else if (c->options.beside_agent)
+		why_not = "the agent has another map; leave out --map";
 	for (int layer = 0; layer < LAYERS; layer++) {
 		c->layers[layer].on = !(c->options.disabled & 1U << layer) && c->options.agent;
-		error_describe(
-			&c->layers[layer].why_not, "%s",
-			!files_are_live() ? "--root reads only files" :
-			c->options.agent  ? "turned off with --disable" :
-			c->options.beside_agent ?
-					   "the agent has another map; leave out --map" :
-					   "no agent is running; start planestat agent, as root");
+		error_describe(&c->layers[layer].why_not, "%s", why_not);
 	}
 	c->queues = queues_new(!files_are_live() || (c->options.disabled & 1U << LAYER_MODULE) ?
 				       MODULE_UNUSED :
@@ -129,7 +118,7 @@ static void start_layers(struct collector *c)
 	}
 }
 
-/* A collector with its map and its sockets, and no layer started. */
+/* A collector with its map and its node, and no layer started. */
 static struct collector *collector_open(const struct collector_options *options,
 					struct error *error)
 {
@@ -138,13 +127,11 @@ static struct collector *collector_open(const struct collector_options *options,
 	int err;
 
 	c->options = *options;
-	err = read_map(c, &map, error);
+	err = read_map(c, &map, error) ?: survey_open(&c->survey, error);
 	c->map = map;
-	if (!err && files_are_live()) {
+	if (!err && options->agent) {
 		c->route = netlink_open(NETLINK_ROUTE, 0);
-		c->watch = links_watch();
-		if (!c->route || !c->watch)
-			err = fail_errno(error, -errno, "cannot open route netlink");
+		err = c->route ? 0 : fail_errno(error, -errno, "cannot open route netlink");
 	}
 	if (!err)
 		return c;
@@ -155,15 +142,19 @@ static struct collector *collector_open(const struct collector_options *options,
 struct collector *collector_new(const struct collector_options *options, struct error *error)
 {
 	struct collector *c = collector_open(options, error);
+	__u64 deadline_ms;
 
 	if (!c)
 		return NULL;
 	start_layers(c);
-	if (rescan(c, true, error)) {
-		collector_free(c);
-		return NULL;
-	}
-	queues_wait(c->queues);
+	configure(c);
+
+	/* The module says which ports it samples, and the rest get a moment for their first. */
+	queues_poll(c->queues, c->model, &c->ledger, moment_now());
+	hardware_schedule(&c->samplers, &c->model->s, queues_module_counts(c->queues));
+	deadline_ms = now_ms() + FIRST_SAMPLE_MS;
+	hardware_wait(&c->samplers, deadline_ms);
+	queues_wait(c->queues, deadline_ms);
 	return c;
 }
 
@@ -177,12 +168,21 @@ void collector_free(struct collector *c)
 	}
 	if (c->queues)
 		queues_free(c->queues);
+	hardware_configure(&c->samplers, NULL);
+	totals_free(&c->totals);
 	ledger_clear(&c->ledger);
+	survey_close(&c->survey);
 	netlink_close(&c->route);
-	netlink_close(&c->watch);
 	model_free(c->model);
 	map_free(&c->map);
 	free(c);
+}
+
+static void follow_changes(struct collector *c, bool urgent)
+{
+	c->new_node |= survey_follow(&c->survey, urgent);
+	if ((c->new_node || c->new_map) && (!c->options.agent || rtnl_is_free()))
+		configure(c);
 }
 
 int collector_reload(struct collector *c, struct error *error)
@@ -195,65 +195,83 @@ int collector_reload(struct collector *c, struct error *error)
 		return err;
 	map_free(&c->map);
 	c->map = map;
-	return rescan(c, true, error);
+	c->new_map = true;
+	follow_changes(c, true);
+	return 0;
 }
 
-static void follow_changes(struct collector *c, __u64 ms, bool now)
-{
-	c->stale |= links_changed(c->watch) || c->rdma_fingerprint != rdma_fingerprint() ||
-		    ms - c->scanned_ms >= RESCAN_MS;
-	if (c->stale && (now || ms - c->scanned_ms >= RESCAN_SPACING_MS) &&
-	    !rescan(c, false, &c->scan_error))
-		c->scan_error.text[0] = '\0';
-}
-
-static void reset_counts(struct collector *c)
+static void reset_model(struct collector *c)
 {
 	struct model *model = c->model;
 
-	for (unsigned int row = 0; row < model->s.tables.nr_ports; row++) {
-		struct port *port = &model->s.ports[row];
-
-		port->traffic = (struct ps_traffic){ 0 };
-		port->packets = (struct ps_bytes){ 0 };
-		port->untracked = (struct ps_count){ 0 };
-		port->changes = PS_UNKNOWN;
-		for (int i = 0; i < PS_COUNTERS; i++) {
-			port->hardware.totals[i] = PS_UNKNOWN;
-			port->hardware.rates[i] = NAN;
-		}
-	}
-	memset(model->s.planes, 0, sizeof(model->s.planes));
 	memcpy(model->s.layers, c->layers, sizeof(c->layers));
 	model->s.map_error = c->map_error;
 	model->s.agent_pid = c->options.agent ? getpid() : 0;
 	model->s.restricted = false;
 	model->blind.n = c->lasting_blind;
 	model->offences.n = 0;
+	model->users.n = 0;
 	vec_free(&model->flows);
 	vec_free(&model->qps);
 }
 
 /* A netdev with no hooks has its own counters, which split nothing. */
-static void count_unhooked(const struct collector *c, unsigned int row)
+static void count_unhooked(struct summary *s, unsigned int row, netdev_counts *netdevs,
+			   struct ps_traffic *shares)
 {
-	struct summary *s = &c->model->s;
 	__u16 served = ps_all_served(&s->tables, row);
 	struct ps_count count[PS_DIRECTIONS];
 	struct port *port = &s->ports[row];
 
-	links_count(c->route, &s->tables.ports[row], count);
+	links_count(netdevs, s->tables.ports[row].netdev, count);
 	port->traffic.ip = (struct ps_bytes){ count[PS_TX].bytes, count[PS_RX].bytes };
 	port->packets = (struct ps_bytes){ count[PS_TX].packets, count[PS_RX].packets };
 	port->traffic.misrouted = (struct ps_misrouted){ PS_UNKNOWN, PS_UNKNOWN };
 	if (s->tables.ports[row].flags & PS_PORT_SOFT_RDMA)
 		port->traffic.rdma = PS_UNKNOWN_BYTES;
 
-	ps_spread_ip(&s->tables, row, port->traffic.ip, s->planes);
-	ps_add_bytes(&s->planes[ps_rdma_plane(&s->tables, served)].rdma, port->traffic.rdma);
+	ps_spread_ip(&s->tables, row, port->traffic.ip, shares);
+	shares[ps_rdma_plane(&s->tables, served)].rdma = port->traffic.rdma;
 	for (unsigned int plane = 0; plane < s->tables.nr_planes; plane++)
 		if ((served ?: PS_PLANE_BIT(PS_NO_PLANE)) & PS_PLANE_BIT(plane))
-			s->planes[plane].misrouted = port->traffic.misrouted;
+			shares[plane].misrouted = port->traffic.misrouted;
+}
+
+static void count_ports(struct collector *c, struct moment now)
+{
+	const struct module_counts *counts = queues_module_counts(c->queues);
+	struct summary *s = &c->model->s;
+	CLEANUP(freep)
+	struct ps_traffic(*shares)[PS_MAX_PLANES] =
+		must(calloc(s->tables.nr_ports + 1, sizeof(*shares)));
+	netdev_counts netdevs = { 0 };
+	__u64 changes = 0;
+
+	hardware_schedule(&c->samplers, s, counts);
+	for (unsigned int row = 0; row < s->tables.nr_ports; row++) {
+		struct port *port = &s->ports[row];
+
+		port->traffic = (struct ps_traffic){ 0 };
+		port->hooked = c->packets && packets_count(c->packets, s, row, shares[row]);
+		if (s->tables.ports[row].ifindex && !port->hooked)
+			count_unhooked(s, row, &netdevs, shares[row]);
+		hardware_read(&c->samplers, c->model, row, counts, &c->totals.rows[row]->meters,
+			      now);
+		changes += port->changes + port->hardware.totals[PS_LINK_DOWNED];
+	}
+	vec_free(&netdevs);
+
+	totals_begin(&c->totals, s);
+	for (unsigned int row = 0; row < s->tables.nr_ports; row++) {
+		totals_count_hardware(c->totals.rows[row], s, row, shares[row]);
+		queues_count(c->queues, s, row, shares[row], &c->ledger, now.ms);
+		totals_add(&c->totals, s, row, shares[row]);
+	}
+	totals_end(&c->totals, s);
+
+	if (c->port_changes && changes != c->port_changes)
+		survey_doubt(&c->survey);
+	c->port_changes = changes;
 }
 
 struct model *collector_update(struct collector *c, unsigned int want)
@@ -261,34 +279,33 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	struct model *model;
 	struct moment now;
 
-	if (c->watch)
-		follow_changes(c, now_ms(), want & WANT_FRESH);
+	follow_changes(c, want & WANT_FRESH);
 	model = c->model;
-	now = moment_now();
-	reset_counts(c);
+	reset_model(c);
 
+	if (c->packets)
+		packets_poll(c->packets, model, &c->ledger, moment_now(), want & WANT_FLOWS);
+	now = moment_now();
 	queues_poll(c->queues, model, &c->ledger, now);
-	if (c->packets) {
-		packets_poll(c->packets, model, &c->ledger, now, want & WANT_FLOWS);
-		packets_count(c->packets, model, now.ms);
-	} else {
+	model->s.now = now.epoch;
+	if (!c->packets)
 		model_blind(model, "flows and their misroutes: %s",
 			    c->layers[LAYER_PACKETS].why_not.text);
-	}
-	for (unsigned int row = 0; row < model->s.tables.nr_ports; row++)
-		if (model->s.tables.ports[row].ifindex && !model->s.ports[row].hooked)
-			count_unhooked(c, row);
-	queues_count(c->queues, model, &c->ledger, now.ms);
-	ps_blank_absent(&model->s.tables, model->s.planes);
-	queues_publish(c->queues, &model->s);
+	count_ports(c, now);
+	if (c->packets)
+		packets_report(c->packets, model, now.ms);
+	queues_report(c->queues, model, now);
+
 	ledger_read(&c->ledger, model, now.ms);
 	/* A reader has not been there since the queue pair connected. */
 	if (!c->options.agent)
 		vec_for_each(offence, &model->offences)
 			offence->bytes = PS_UNKNOWN_BYTES;
 
-	if (c->scan_error.text[0])
-		model_blind(model, "changes to the ports: %s", c->scan_error.text);
+	if (c->survey.error.text[0] || c->new_node || c->new_map)
+		model_blind(model, "changes to the ports: %s",
+			    c->survey.error.text[0] ? c->survey.error.text :
+						      "a driver holds the RTNL lock");
 	if (!model->s.tables.nr_ports)
 		model_blind(model, "any traffic: no port was found; name some in a plane map");
 	if (c->packets && (want & WANT_FLOWS))
@@ -301,7 +318,7 @@ struct model *collector_update(struct collector *c, unsigned int want)
 struct model *collect_ports(const struct collector_options *options, struct error *error)
 {
 	struct collector *c = collector_open(options, error);
-	struct model *model = c ? scan(c, error) : NULL;
+	struct model *model = c ? compile(c) : NULL;
 
 	collector_free(c);
 	return model;

@@ -199,11 +199,14 @@ static void add_totals(struct ps_traffic *traffic, const struct ps_totals *total
 								     misrouted.tx + misrouted.rx });
 }
 
-void lanes_count(struct lanes *l, struct summary *summary, unsigned int row)
+void lanes_count(struct lanes *l, struct summary *summary, unsigned int row,
+		 struct ps_traffic *shares)
 {
 	const struct ps_tables *t = &summary->tables;
 	struct port *port = &summary->ports[row];
 
+	port->packets = (struct ps_bytes){ 0 };
+	port->untracked = (struct ps_count){ 0 };
 	for (__u32 i = 0; i < PS_MAX_LANES; i++) {
 		struct ps_totals totals;
 		int plane;
@@ -213,7 +216,7 @@ void lanes_count(struct lanes *l, struct summary *summary, unsigned int row)
 		totals = read_lane(l, i);
 		plane = plane_of(t, row, &l->lanes[i]);
 		add_totals(&port->traffic, &totals);
-		add_totals(&summary->planes[plane < 0 ? ps_home_plane(t, row) : plane], &totals);
+		add_totals(&shares[plane < 0 ? ps_home_plane(t, row) : plane], &totals);
 		port->packets.tx += all_cells(&totals, PS_TX).packets;
 		port->packets.rx += all_cells(&totals, PS_RX).packets;
 		for (int dir = 0; dir < PS_DIRECTIONS; dir++)

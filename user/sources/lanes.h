@@ -28,7 +28,8 @@ __u32 lanes_release(struct lanes *lanes, const struct ps_tables *t);
 __u64 lanes_catch_up(struct lanes *lanes, const struct ps_config *config, unsigned int row,
 		     const struct ps_count netdev[PS_DIRECTIONS]);
 
-/* Adds a port's counts to it and to its planes. */
-void lanes_count(struct lanes *lanes, struct summary *summary, unsigned int row);
+/* Gives a port its counts, and adds them to its share in each plane. */
+void lanes_count(struct lanes *lanes, struct summary *summary, unsigned int row,
+		 struct ps_traffic *shares);
 
 #endif

@@ -40,6 +40,10 @@ static void read_link(const struct nlmsghdr *message, void *context)
 	link->type = header->ifi_type;
 	link->up = header->ifi_flags & IFF_RUNNING;
 	link->kind = kind_named(kind);
+	link->standby =
+		!strcmp(netlink_string(netlink_find_nested(info, IFLA_INFO_SLAVE_KIND)), "bond") &&
+		netlink_number(netlink_find_nested(netlink_find_nested(info, IFLA_INFO_SLAVE_DATA),
+						   IFLA_BOND_SLAVE_STATE));
 	link->master = netlink_number(netlink_find(message, sizeof(*header), IFLA_MASTER));
 	/* A parent in another namespace is none of ours. */
 	if (!netlink_find(message, sizeof(*header), IFLA_LINK_NETNSID))
@@ -152,35 +156,41 @@ int links_read(struct mnl_socket *route, struct node *node, struct error *error)
 	return 0;
 }
 
-static void read_stats(const struct nlmsghdr *message, void *context)
+static void read_counts(netdev_counts *all)
 {
-	struct ps_count *count = context;
-	struct rtnl_link_stats64 stats;
+	CLEANUP(fclosep) FILE *file = files_open("/proc/net/dev");
+	char line[512];
 
-	/* The struct has grown over time; these four come first. */
-	if (!netlink_copy(&stats, 4 * sizeof(__u64),
-			  netlink_find(message, sizeof(struct if_stats_msg), IFLA_STATS_LINK_64)))
-		return;
-	count[PS_TX] = (struct ps_count){ stats.tx_packets, stats.tx_bytes };
-	count[PS_RX] = (struct ps_count){ stats.rx_packets, stats.rx_bytes };
+	while (file && fgets(line, sizeof(line), file)) {
+		char *at = strchr(line, ':');
+		struct netdev_count *netdev;
+		__u64 column[10];
+
+		if (!at)
+			continue;
+		*at++ = '\0';
+		for (size_t i = 0; i < ARRAY_SIZE(column); i++)
+			column[i] = strtoull(at, &at, 10);
+		netdev = vec_push(all);
+		copy_name(netdev->netdev, line + strspn(line, " "));
+		netdev->count[PS_RX] = (struct ps_count){ column[1], column[0] };
+		netdev->count[PS_TX] = (struct ps_count){ column[9], column[8] };
+	}
 }
 
-int links_count(struct mnl_socket *route, const struct ps_port *port,
-		struct ps_count count[PS_DIRECTIONS])
+int links_count(netdev_counts *all, const char *netdev, struct ps_count count[PS_DIRECTIONS])
 {
-	NETLINK_REQUEST(buffer);
-	struct nlmsghdr *request =
-		netlink_request(buffer, RTM_GETSTATS, 0, sizeof(struct if_stats_msg));
-	struct if_stats_msg *header = mnl_nlmsg_get_payload(request);
-
 	count[PS_TX] = (struct ps_count){ PS_UNKNOWN, PS_UNKNOWN };
 	count[PS_RX] = count[PS_TX];
-	if (!route)
-		return links_count_files(port->netdev, count);
-
-	header->ifindex = port->ifindex;
-	header->filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64);
-	return netlink_talk(route, request, read_stats, count, NULL);
+	if (!all->n)
+		read_counts(all);
+	vec_for_each(known, all) {
+		if (!strcmp(known->netdev, netdev)) {
+			memcpy(count, known->count, sizeof(known->count));
+			return 0;
+		}
+	}
+	return files_are_live() ? -ENODEV : links_count_files(netdev, count);
 }
 
 struct mnl_socket *links_watch(void)

@@ -13,9 +13,15 @@
 /* @route is a NETLINK_ROUTE socket, or NULL under --root. */
 int links_read(struct mnl_socket *route, struct node *node, struct error *error);
 
-/* Reads a netdev's own counters. */
-int links_count(struct mnl_socket *route, const struct ps_port *port,
-		struct ps_count count[PS_DIRECTIONS]);
+struct netdev_count {
+	char netdev[PS_NETDEV_NAME];
+	struct ps_count count[PS_DIRECTIONS];
+};
+
+typedef VEC(struct netdev_count) netdev_counts;
+
+/* A netdev's own counters, or unknown. The first call fills @all, which needs no RTNL. */
+int links_count(netdev_counts *all, const char *netdev, struct ps_count count[PS_DIRECTIONS]);
 
 /* Opens a socket that links_changed() reads. */
 struct mnl_socket *links_watch(void);
@@ -29,5 +35,12 @@ int links_count_files(const char *netdev, struct ps_count count[PS_DIRECTIONS]);
 
 /* Fills in the bus of a device in /sys/class/@class. */
 void bus_read(struct bus *bus, const char *class, const char *name);
+
+/* Fills in the physical function of the device at /sys/@directory/@name, if it has one. */
+void bus_read_physfn(struct bus *bus, const char *directory, const char *name);
+bool is_pci_address(const char *name);
+
+/* contained.c: adds the NICs of other namespaces to a node whose links have been read. */
+void contained_read(struct mnl_socket *route, struct node *node);
 
 #endif

@@ -7,14 +7,27 @@
 
 #define NET "/sys/class/net/%s"
 
+bool is_pci_address(const char *name)
+{
+	return !fnmatch("????*:??:??.[0-7]", name, 0);
+}
+
 /* The last PCI address on @path: a virtio NIC sits one level below its own. */
 static void find_pci(char *pci, char *path)
 {
 	const char *part;
 
 	while ((part = strsep(&path, "/")))
-		if (!fnmatch("????*:??:??.[0-7]", part, 0))
+		if (is_pci_address(part))
 			copy_string(pci, part, PCI_NAME);
+}
+
+void bus_read_physfn(struct bus *bus, const char *directory, const char *name)
+{
+	char path[PATH_MAX];
+
+	if (!files_resolve(path, "/sys/%s/%s/physfn", directory, name))
+		find_pci(bus->physfn, path);
 }
 
 void bus_read(struct bus *bus, const char *class, const char *name)
@@ -25,8 +38,8 @@ void bus_read(struct bus *bus, const char *class, const char *name)
 	if (!bus->present)
 		return;
 	find_pci(bus->pci, path);
-	if (!files_resolve(path, "/sys/class/%s/%s/device/physfn", class, name))
-		find_pci(bus->physfn, path);
+	snprintf(path, sizeof(path), "class/%s/%s", class, name);
+	bus_read_physfn(bus, path, "device");
 }
 
 static __u32 read_number(const char *netdev, const char *file)

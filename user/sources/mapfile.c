@@ -236,20 +236,34 @@ static int read_plane(struct yamlfile *file, const yaml_node_t *key, const yaml_
 static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
 			  void *context)
 {
-	enum { LEAK, MANAGEMENT, WINDOW };
-	static const char *const keys[] = { "leak_bytes", "management_bytes", "window_seconds",
-					    NULL };
-	int choice = yamlfile_choose(file, key, "threshold", keys);
-	struct thresholds *thresholds = context;
-	__u64 *bytes;
+	struct thresholds *t = context;
+	const struct {
+		const char *key;
+		__u64 *value, most; /* 0 for a size */
+	} rows[] = {
+#define ROW(name, most) { #name, &t->name, most }
+		ROW(leak_bytes, 0),
+		ROW(management_bytes, 0),
+		ROW(window_seconds, 86400),
+		ROW(storm_percent, 100),
+		ROW(global_pause_percent, 100),
+		ROW(imbalance_percent, 100),
+		ROW(retransmits_per_second, 1000000000),
+		ROW(flaps, 16),
+		ROW(flap_seconds, 7 * 86400),
+	};
+	const char *keys[ARRAY_SIZE(rows) + 1] = { 0 };
+	int choice;
 
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		keys[i] = rows[i].key;
+	choice = yamlfile_choose(file, key, "threshold", keys);
 	if (choice < 0)
 		return choice;
-	if (choice == WINDOW)
-		return read_number(file, key, value, 1, 86400, &thresholds->window_seconds);
-
-	bytes = choice == LEAK ? &thresholds->leak_bytes : &thresholds->management_bytes;
-	if (text_parse_bytes(yamlfile_text(value) ?: "", bytes) || !*bytes)
+	if (rows[choice].most)
+		return read_number(file, key, value, 1, rows[choice].most, rows[choice].value);
+	if (text_parse_bytes(yamlfile_text(value) ?: "", rows[choice].value) ||
+	    !*rows[choice].value)
 		return yamlfile_fail(file, value,
 				     "%s takes a size above zero, as in 65536 or 16 MiB",
 				     keys[choice]);

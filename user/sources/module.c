@@ -112,30 +112,76 @@ int module_set_tables(struct module *module, const struct ps_tables *tables, str
 			  error);
 }
 
+static size_t list_pfc(const struct summary *summary, struct ps_pfc *list)
+{
+	size_t n = 0;
+
+	for (unsigned int row = 0; row < summary->tables.nr_ports; row++) {
+		for (int priority = 0; priority <= PS_WHOLE_LINK && n < PS_MAX_PFC; priority++) {
+			const struct hardware *hardware = &summary->ports[row].hardware;
+			struct pause_counters at = pause_counters(priority);
+
+			if (!hardware_has_pause(hardware, priority))
+				continue;
+			list[n++] = (struct ps_pfc){
+				row,
+				priority,
+				{ hardware->totals[at.frames + PS_TX],
+				  hardware->totals[at.frames + PS_RX] },
+				{ hardware->totals[at.us + PS_TX],
+				  hardware->totals[at.us + PS_RX] },
+			};
+		}
+	}
+	return n;
+}
+
 int module_set_traffic(struct module *module, const struct summary *summary, struct error *error)
 {
 	struct ps_traffic traffic[PS_MAX_PORTS + PS_MAX_PLANES];
+	struct ps_pfc pfc[PS_MAX_PFC];
 	size_t n = 0;
 
 	for (unsigned int i = 0; i < summary->tables.nr_ports; i++)
 		traffic[n++] = summary->ports[i].traffic;
 	for (unsigned int i = 0; i < summary->tables.nr_planes; i++)
 		traffic[n++] = summary->planes[i];
-	return send_array(module, PS_CMD_SET_TRAFFIC, PS_ATTR_TRAFFIC, traffic,
-			  n * sizeof(*traffic), error);
+	return send_array(module, PS_CMD_SET_TRAFFIC, PS_ATTR_TRAFFIC, traffic, n * sizeof(*traffic), error) ?:
+		       send_array(module, PS_CMD_SET_PAUSE, PS_ATTR_PFC, pfc,
+				  list_pfc(summary, pfc) * sizeof(*pfc), error);
+}
+
+const struct ps_port_count *module_count_of(const struct module_counts *counts,
+					    const struct ps_port *port)
+{
+	for (size_t i = 0; i < counts->nr_ports; i++)
+		if (counts->ports[i].port == port->rdma_port &&
+		    !strcmp(counts->ports[i].device, port->device))
+			return &counts->ports[i];
+	return NULL;
+}
+
+/* Returns how many of @size bytes each were copied, up to PS_MAX_PORTS. */
+static size_t read_array(const struct nlmsghdr *message, enum ps_attribute type, void *array,
+			 size_t size)
+{
+	const struct nlattr *attr = netlink_find(message, GENL_HDRLEN, type);
+	size_t n = attr ? MIN(mnl_attr_get_payload_len(attr) / size, PS_MAX_PORTS) : 0;
+
+	netlink_copy(array, n * size, attr);
+	return n;
 }
 
 static void read_counts(const struct nlmsghdr *message, void *context)
 {
-	const struct nlattr *ports = netlink_find(message, GENL_HDRLEN, PS_ATTR_PORT_COUNTS);
 	struct module_counts *counts = context;
 
 	netlink_copy(&counts->health, sizeof(counts->health),
 		     netlink_find(message, GENL_HDRLEN, PS_ATTR_HEALTH));
-	counts->nr_ports = ports ? MIN(mnl_attr_get_payload_len(ports) / sizeof(*counts->ports),
-				       PS_MAX_PORTS) :
-				   0;
-	netlink_copy(counts->ports, counts->nr_ports * sizeof(*counts->ports), ports);
+	counts->nr_ports =
+		read_array(message, PS_ATTR_PORT_COUNTS, counts->ports, sizeof(*counts->ports));
+	counts->nr_pauses =
+		read_array(message, PS_ATTR_PAUSES, counts->pauses, sizeof(*counts->pauses));
 }
 
 int module_read_counts(struct module *module, struct module_counts *counts, struct error *error)

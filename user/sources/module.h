@@ -10,8 +10,13 @@ struct module;
 struct module_counts {
 	struct ps_health health;
 	struct ps_port_count ports[PS_MAX_PORTS];
-	size_t nr_ports;
+	struct ps_pause pauses[PS_MAX_PORTS];
+	size_t nr_ports, nr_pauses;
 };
+
+/* The module's counts of a row's RDMA port, or NULL. */
+const struct ps_port_count *module_count_of(const struct module_counts *counts,
+					    const struct ps_port *port);
 
 /* Returns NULL, with the reason and its remedy in @error. */
 struct module *module_open(struct error *error);

@@ -2,8 +2,8 @@
 #include <linux/genetlink.h>
 #include "sources/netlink.h"
 
-/* The largest message that the kernel builds for a dump. */
-#define RECEIVE_BUFFER 32768
+/* Above the largest message of a dump, and the module's counts for every port. */
+#define RECEIVE_BUFFER (72 << 10)
 
 struct mnl_socket *netlink_open(int bus, unsigned int groups)
 {

@@ -10,6 +10,7 @@
 #include "sources/owners.h"
 #include "sources/packets.h"
 #include "sources/pins.h"
+#include "sources/survey.h"
 #include "sources/tc.h"
 
 #define CHECK_MS 2000
@@ -154,6 +155,7 @@ static void ensure(struct packets *p, unsigned int row, __u64 ms)
 {
 	struct hook *hook = &p->hooks.at[row];
 	struct ps_count netdev[PS_DIRECTIONS];
+	netdev_counts all = { 0 };
 	bool was_on = hook->on, attached = false;
 
 	hook->trouble.text[0] = '\0';
@@ -171,9 +173,11 @@ static void ensure(struct packets *p, unsigned int row, __u64 ms)
 	}
 
 	/* So the counts start from the netdev's own, and rejoin them after a gap. */
-	if (hook->on && attached && !links_count(p->route, &p->config.tables.ports[row], netdev) &&
+	if (hook->on && attached &&
+	    !links_count(&all, p->config.tables.ports[row].netdev, netdev) &&
 	    lanes_catch_up(&p->lanes, &p->config, row, netdev) > NEGLIGIBLE_BYTES && was_on)
 		hook->missed_ms = ms;
+	vec_free(&all);
 }
 
 static void ensure_all(struct packets *p, __u64 ms)
@@ -223,11 +227,20 @@ void packets_poll(struct packets *p, const struct model *model, struct ledger *l
 		  struct moment now, bool all)
 {
 	flows_poll(p->flows, model, ledger, now, all);
-	if (now.ms - p->checked_ms >= CHECK_MS)
+	if (now.ms - p->checked_ms >= CHECK_MS && rtnl_is_free())
 		ensure_all(p, now.ms);
 }
 
-void packets_count(struct packets *p, struct model *model, __u64 ms)
+bool packets_count(struct packets *p, struct summary *summary, unsigned int row,
+		   struct ps_traffic *shares)
+{
+	if (!p->hooks.at[row].on || p->out_of_lanes)
+		return false;
+	lanes_count(&p->lanes, summary, row, shares);
+	return true;
+}
+
+void packets_report(struct packets *p, struct model *model, __u64 ms)
 {
 	__u64 window_ms = model->s.thresholds.window_seconds * 1000, untracked = 0;
 
@@ -235,9 +248,6 @@ void packets_count(struct packets *p, struct model *model, __u64 ms)
 		const struct hook *hook = &p->hooks.at[row];
 		const char *netdev = model->s.tables.ports[row].netdev;
 
-		model->s.ports[row].hooked = hook->on && !p->out_of_lanes;
-		if (model->s.ports[row].hooked)
-			lanes_count(&p->lanes, &model->s, row);
 		untracked += model->s.ports[row].untracked.packets;
 
 		if (hook->trouble.text[0])

@@ -28,8 +28,12 @@ void packets_configure(struct packets *packets, const struct summary *summary, _
 void packets_poll(struct packets *packets, const struct model *model, struct ledger *ledger,
 		  struct moment now, bool all);
 
-/* Adds the counts of each hooked port to @model, with what the hooks cannot see. */
-void packets_count(struct packets *packets, struct model *model, __u64 ms);
+/* Gives a row and its @shares their counts. Returns false if it has no hooks. */
+bool packets_count(struct packets *packets, struct summary *summary, unsigned int row,
+		   struct ps_traffic *shares);
+
+/* Once the rows are counted: adds to @model what the hooks cannot see. */
+void packets_report(struct packets *packets, struct model *model, __u64 ms);
 
 void packets_list_flows(struct packets *packets, struct model *model);
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "sources/module.h"
 #include "sources/queues.h"
 #include "sources/sampler.h"
 
-#define FIRST_SAMPLE_MS 2000
+/* How often the ports' users are listed; events bring the new ones in between. */
+#define USERS_MS 10000
+#define USERS_PER_PORT 16
 
 /* Longer than a list from netlink can lag the module. */
 #define RECENT_MS 5000
@@ -12,7 +13,8 @@
 struct watch {
 	struct ps_port port;
 	struct sampler *sampler;
-	struct sample sample;
+	struct error error; /* why its sampler has no list */
+	struct port_user users[USERS_PER_PORT];
 	struct ps_bytes charged; /* its bytes, when the ledger was last told */
 	struct ps_misrouted misrouted;
 	__u64 module_count; /* the module's misrouted_qps, when last read */
@@ -26,7 +28,7 @@ struct queues {
 	bool tables_loaded;
 	VEC(struct watch) watches; /* by row */
 	qp_list recent[2]; /* the misrouted ones seen in this period and the last */
-	__u64 period;
+	__u64 period, users_ms;
 	__u64 unseen, unseen_ms; /* what the module has missed, and when that last grew */
 };
 
@@ -41,7 +43,7 @@ struct queues *queues_new(enum module_use use)
 void queues_free(struct queues *q)
 {
 	vec_for_each(watch, &q->watches)
-		sampler_stop(watch->sampler);
+		sampler_ensure(&watch->sampler, PROBE_QPS, NULL);
 	module_close(&q->module);
 	vec_free(&q->watches);
 	vec_free(&q->recent[0]);
@@ -52,7 +54,8 @@ void queues_free(struct queues *q)
 /* Whether any connected user queue pair on the port would be a leak. */
 static bool is_off_limits(const struct ps_tables *t, unsigned int row)
 {
-	return ps_judge_qp(t, ps_all_served(t, row), 0, true, NULL).code;
+	return !(t->ports[row].flags & PS_PORT_INTERNAL) &&
+	       ps_judge_qp(t, ps_all_served(t, row), 0, true, NULL).code;
 }
 
 void queues_configure(struct queues *q, const struct summary *summary)
@@ -79,30 +82,32 @@ void queues_configure(struct queues *q, const struct summary *summary)
 			break;
 		}
 		watch->port = *port;
-		if (!sampler_is(watch->sampler, port, is_off_limits(t, row))) {
-			sampler_stop(watch->sampler);
-			watch->sampler = sampler_start(port, is_off_limits(t, row));
-		}
+		sampler_ensure(&watch->sampler, PROBE_QPS,
+			       is_off_limits(t, row) ? &(struct probe_target){ *port } : NULL);
 	}
 
 	vec_for_each(watch, &old)
-		sampler_stop(watch->sampler);
+		sampler_ensure(&watch->sampler, PROBE_QPS, NULL);
 	vec_free(&old);
 	q->tables_loaded = false;
 }
 
-void queues_wait(struct queues *q)
+void queues_wait(struct queues *q, __u64 deadline_ms)
 {
-	__u64 deadline = now_ms() + FIRST_SAMPLE_MS;
-
 	vec_for_each(watch, &q->watches)
-		sampler_wait(watch->sampler, deadline);
+		sampler_wait(watch->sampler, deadline_ms);
+}
+
+const struct module_counts *queues_module_counts(const struct queues *q)
+{
+	return &q->counts;
 }
 
 static void drop_module(struct queues *q)
 {
 	module_close(&q->module);
 	q->counts.nr_ports = 0;
+	q->counts.nr_pauses = 0;
 	vec_for_each(watch, &q->watches)
 		watch->module_count = 0;
 	q->tables_loaded = false;
@@ -211,6 +216,37 @@ static void count_new(struct queues *q, const struct ps_tables *t, const qp_list
 			q->watches.at[ps_qp_row(t, qp)].misrouted.flows++;
 }
 
+/* A new user takes the place of the one that has been gone the longest. */
+static void note_users(struct queues *q, const struct ps_tables *t, const qp_list *qps, __s64 now)
+{
+	vec_for_each(qp, qps) {
+		int row = qp->pid ? ps_qp_row(t, qp) : -1;
+		struct port_user *users, *user;
+
+		if (row < 0)
+			continue;
+		users = user = q->watches.at[row].users;
+		for (int i = 0; i < USERS_PER_PORT && user->owner.pid != qp->pid; i++)
+			if (users[i].owner.pid == qp->pid || users[i].last < user->last)
+				user = &users[i];
+		if (user->owner.pid != qp->pid)
+			*user = (struct port_user){ .owner = qp_owner(qp), .first = now };
+		user->last = now;
+	}
+}
+
+static void list_users(struct queues *q, const struct ps_tables *t, struct moment now)
+{
+	qp_list all = { 0 };
+
+	if (!q->module || (q->users_ms && now.ms - q->users_ms < USERS_MS))
+		return;
+	q->users_ms = now.ms;
+	if (q->counts.health.qps && !module_read_qps(q->module, false, &all, NULL))
+		note_users(q, t, &all, now.epoch);
+	vec_free(&all);
+}
+
 void queues_poll(struct queues *q, const struct model *model, struct ledger *ledger,
 		 struct moment now)
 {
@@ -219,9 +255,16 @@ void queues_poll(struct queues *q, const struct model *model, struct ledger *led
 
 	if (q->use != MODULE_UNUSED && poll_module(q, t, &events, &alive))
 		drop_module(q);
-	vec_for_each(watch, &q->watches)
-		if (watch->port.device[0])
-			sampler_read(watch->sampler, &watch->sample, &polled);
+	for (size_t row = 0; row < q->watches.n; row++) {
+		struct watch *watch = &q->watches.at[row];
+
+		watch->error.text[0] = '\0';
+		if (watch->port.device[0] && is_off_limits(t, row))
+			sampler_read_qps(watch->sampler, &polled, &watch->error);
+	}
+	list_users(q, t, now);
+	note_users(q, t, &events, now.epoch);
+	note_users(q, t, &polled, now.epoch);
 	keep_misrouted(t, &events);
 	keep_misrouted(t, &alive);
 	keep_misrouted(t, &polled);
@@ -248,14 +291,6 @@ void queues_poll(struct queues *q, const struct model *model, struct ledger *led
 	vec_free(&polled);
 }
 
-/* The bytes of a Soft-RoCE port are those that the hooks count on its netdevs. */
-static struct ps_bytes soft_bytes(const struct summary *s, unsigned int row)
-{
-	if (!s->tables.ports[row].ifindex || !s->ports[row].hooked)
-		return PS_UNKNOWN_BYTES;
-	return s->ports[row].traffic.rdma;
-}
-
 static __u64 growth(__u64 before, __u64 after)
 {
 	return after == PS_UNKNOWN ? PS_UNKNOWN : after - MIN(before, after);
@@ -275,33 +310,44 @@ static void charge_bytes(struct watch *watch, struct ps_bytes bytes, bool exclus
 		watch->misrouted.bytes += added.tx + added.rx;
 }
 
-static void count_port(struct watch *watch, struct summary *s, unsigned int row,
-		       struct ledger *ledger, __u64 ms)
+/* With nothing else known, a count of none would pass for a clean port. */
+static void add_misrouted(struct ps_misrouted *sum, struct ps_misrouted part)
 {
-	struct ps_traffic *plane =
-		&s->planes[ps_rdma_plane(&s->tables, ps_all_served(&s->tables, row))];
-	struct port *port = &s->ports[row];
-	struct ps_bytes bytes = port->soft ? soft_bytes(s, row) : watch->sample.bytes;
-
-	charge_bytes(watch, bytes, is_off_limits(&s->tables, row), ledger, ms);
-	if (!port->soft) {
-		ps_add_bytes(&port->traffic.rdma, bytes);
-		ps_add_bytes(&plane->rdma, bytes);
-	} else if (!s->tables.ports[row].ifindex) {
-		/* It is on a bond or a VLAN, whose own ports have the bytes. */
-		port->traffic.rdma = PS_UNKNOWN_BYTES;
-	}
-
-	/* With nothing else known, a count of none would pass for a clean port. */
-	if (watch->misrouted.flows && port->traffic.misrouted.flows == PS_UNKNOWN)
-		port->traffic.misrouted.flows = 0;
-	ps_add_misrouted(&port->traffic.misrouted, watch->misrouted);
-	if (watch->misrouted.flows && plane->misrouted.flows == PS_UNKNOWN)
-		plane->misrouted.flows = 0;
-	ps_add_misrouted(&plane->misrouted, watch->misrouted);
+	if (part.flows && sum->flows == PS_UNKNOWN)
+		sum->flows = 0;
+	ps_add_misrouted(sum, part);
 }
 
-void queues_count(struct queues *q, struct model *model, struct ledger *ledger, __u64 ms)
+void queues_count(struct queues *q, struct summary *s, unsigned int row, struct ps_traffic *shares,
+		  struct ledger *ledger, __u64 ms)
+{
+	struct ps_traffic *traffic = &s->ports[row].traffic;
+	struct watch *watch = &q->watches.at[row];
+
+	if (!watch->port.device[0])
+		return;
+	charge_bytes(watch, traffic->rdma, is_off_limits(&s->tables, row), ledger, ms);
+	add_misrouted(&traffic->misrouted, watch->misrouted);
+	add_misrouted(&shares[ps_rdma_plane(&s->tables, ps_all_served(&s->tables, row))].misrouted,
+		      watch->misrouted);
+}
+
+static void report_port(const struct queues *q, struct model *model, unsigned int row)
+{
+	const struct watch *watch = &q->watches.at[row];
+
+	if (!q->module && watch->error.text[0])
+		model_blind(model, "RDMA leaks on %s: %s", watch->port.device, watch->error.text);
+	for (int i = 0; i < USERS_PER_PORT; i++) {
+		if (watch->users[i].owner.pid && model->s.now - watch->users[i].last <=
+							 (__s64)model->s.thresholds.flap_seconds) {
+			*vec_push(&model->users) = watch->users[i];
+			model->users.at[model->users.n - 1].row = row;
+		}
+	}
+}
+
+void queues_report(struct queues *q, struct model *model, struct moment now)
 {
 	const struct ps_health *health = &q->counts.health;
 	__u64 unseen = health->untracked_qps + health->missed_calls + health->lost_events;
@@ -309,34 +355,21 @@ void queues_count(struct queues *q, struct model *model, struct ledger *ledger, 
 	model->s.layers[LAYER_MODULE].on = q->module;
 	if (q->use != MODULE_UNUSED)
 		model->s.layers[LAYER_MODULE].why_not = q->module_error;
-
-	for (size_t row = 0; row < q->watches.n; row++) {
-		struct watch *watch = &q->watches.at[row];
-
-		if (!watch->port.device[0])
-			continue;
-		count_port(watch, &model->s, row, ledger, ms);
-		if (!q->module && watch->sample.qps_error.text[0] &&
-		    is_off_limits(&model->s.tables, row))
-			model_blind(model, "RDMA leaks on %s: %s", watch->port.device,
-				    watch->sample.qps_error.text);
-	}
+	for (size_t row = 0; row < q->watches.n; row++)
+		report_port(q, model, row);
 
 	if (q->module && unseen > q->unseen)
-		q->unseen_ms = ms;
+		q->unseen_ms = now.ms;
 	q->unseen = unseen;
-	if (q->unseen_ms && ms - q->unseen_ms <= model->s.thresholds.window_seconds * 1000)
+	if (q->unseen_ms && now.ms - q->unseen_ms <= model->s.thresholds.window_seconds * 1000)
 		model_blind(
 			model,
 			"the module could not keep up: %llu queue pairs had no room, %llu calls were missed and %llu events lost",
 			health->untracked_qps, health->missed_calls, health->lost_events);
-}
 
-void queues_publish(struct queues *q, const struct summary *summary)
-{
 	/* A refusal means that another's tables are there; the next poll loads ours. */
 	if (q->module && q->use == MODULE_DRIVE &&
-	    module_set_traffic(q->module, summary, &q->module_error))
+	    module_set_traffic(q->module, &model->s, &q->module_error))
 		q->tables_loaded = false;
 }
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <sys/stat.h>
 #include "lib/text.h"
 #include "sources/files.h"
 #include "sources/links.h"
@@ -8,14 +9,34 @@
 #define PORT DEVICES "/%s/ports/%u"
 #define STATE_ACTIVE 4
 
-/* Where drivers keep their byte counts; the first that a port has is used. */
-static const struct {
-	const char *tx, *rx;
-	unsigned int unit;
-} byte_counters[] = {
-	{ "counters/port_xmit_data", "counters/port_rcv_data", 4 }, /* at any link width */
-	{ "hw_counters/tx_bytes", "hw_counters/rx_bytes", 1 },
-};
+#define VPD_BYTES 1024
+
+/* Reading VPD is slow, and its answer never changes. Only the survey's thread asks. */
+static bool manages_nvswitch(const struct rdma_port *port)
+{
+	static struct {
+		char pci[PCI_NAME];
+		ino_t inode;
+		bool answer;
+	} known[PS_MAX_PORTS];
+	CLEANUP(fclosep) FILE *file = files_open(DEVICES "/%s/device/vpd", port->device);
+	char vpd[VPD_BYTES];
+	struct stat info;
+	size_t at = 0;
+
+	if (!file || fstat(fileno(file), &info))
+		return false;
+	while (at < ARRAY_SIZE(known) - 1 && known[at].pci[0] &&
+	       strcmp(known[at].pci, port->bus.pci))
+		at++;
+	if (known[at].inode != info.st_ino) {
+		copy_name(known[at].pci, port->bus.pci);
+		known[at].inode = info.st_ino;
+		setvbuf(file, NULL, _IONBF, 0);
+		known[at].answer = memmem(vpd, fread(vpd, 1, sizeof(vpd), file), "SW_MNG", 6);
+	}
+	return known[at].answer;
+}
 
 static __u32 find_netdev(const struct node *node, const struct rdma_port *port, const char *parent)
 {
@@ -38,7 +59,7 @@ static __u32 find_netdev(const struct node *node, const struct rdma_port *port, 
 static void read_device(struct node *node, const char *device)
 {
 	CLEANUP(closedirp) DIR *dir = files_list(DEVICES "/%s/ports", device);
-	char parent[PS_NETDEV_NAME + 1];
+	char parent[PS_NETDEV_NAME + 1], layer[16];
 	const struct dirent *entry;
 	__u64 number, value;
 
@@ -57,6 +78,10 @@ static void read_device(struct node *node, const char *device)
 		if (!port->soft)
 			bus_read(&port->bus, "infiniband", device);
 		port->ifindex = find_netdev(node, port, parent);
+		port->standard = files_exist(PORT "/counters", device, port->number);
+		files_read(layer, sizeof(layer), PORT "/link_layer", device, port->number);
+		port->infiniband = !strcmp(layer, "InfiniBand");
+		port->internal = port->infiniband && manages_nvswitch(port);
 		port->active = !files_read_number(&value, PORT "/state", device, port->number) &&
 			       value == STATE_ACTIVE;
 		/* A port that is down reports a placeholder. */
@@ -82,6 +107,14 @@ void rdma_read_ports(struct node *node)
 	vec_sort(&node->rdma_ports, by_name);
 }
 
+bool rdma_is_exclusive(void)
+{
+	char shared[4];
+
+	files_read(shared, sizeof(shared), "/sys/module/ib_core/parameters/netns_mode");
+	return *shared == 'N';
+}
+
 __u64 rdma_fingerprint(void)
 {
 	CLEANUP(closedirp) DIR *dir = files_list(DEVICES);
@@ -97,21 +130,4 @@ __u64 rdma_fingerprint(void)
 		sum += hash;
 	}
 	return sum;
-}
-
-int rdma_read_bytes(const char *device, __u32 port, struct ps_bytes *bytes)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(byte_counters); i++) {
-		__u64 tx, rx;
-		int err = files_read_number(&tx, PORT "/%s", device, port, byte_counters[i].tx) ?:
-				  files_read_number(&rx, PORT "/%s", device, port,
-						    byte_counters[i].rx);
-
-		if (!err)
-			*bytes = (struct ps_bytes){ tx * byte_counters[i].unit,
-						    rx * byte_counters[i].unit };
-		if (err != -ENOENT)
-			return err;
-	}
-	return -ENOENT;
 }

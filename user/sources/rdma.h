@@ -11,8 +11,8 @@ void rdma_read_ports(struct node *node);
 /* Changes when a device comes, goes or is renamed. Asks no driver. */
 __u64 rdma_fingerprint(void);
 
-/* Reads a port's byte counters. This asks the firmware, and may hang. */
-int rdma_read_bytes(const char *device, __u32 port, struct ps_bytes *bytes);
+/* Whether each device belongs to one network namespace, and is hidden from the others. */
+bool rdma_is_exclusive(void);
 
 /*
  * rdma_qps.c: adds @device's queue pairs, or every device's if it is NULL. They

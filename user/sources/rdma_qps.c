@@ -5,6 +5,7 @@
 #include "lib/addr.h"
 #include "sources/files.h"
 #include "sources/netlink.h"
+#include "sources/probe.h"
 #include "sources/rdma.h"
 
 /* From enum ib_qp_type and enum ib_qp_state. */
@@ -191,4 +192,11 @@ int rdma_read_qps(const char *name, bool if_used, qp_list *qps, struct error *er
 	}
 	vec_free(&listing.devices);
 	return err;
+}
+
+/* Never a failure, since backing off would leave a leak unseen; the reader is told instead. */
+int probe_qps(struct probe *probe)
+{
+	rdma_read_qps(probe->target.port.device, true, &probe->qps, &probe->error);
+	return 0;
 }

@@ -1,143 +1,115 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <pthread.h>
-#include <signal.h>
-#include "sources/rdma.h"
+#include "lib/errand.h"
 #include "sources/sampler.h"
 
-#define PERIOD_MS 1000
-#define STALE_MS 5000
-#define STACK_BYTES (256 << 10)
-
-/* Each failed read of a restricted port logs a firmware error. */
-#define LONGEST_BACKOFF_MS (3600 * 1000ULL)
+/* Bytes are read each second. What costs more firmware commands, or RTNL, half as often. */
+static const struct {
+	int (*read)(struct probe *probe);
+	enum source source;
+	unsigned int period_ms;
+} kinds[PROBE_KINDS] = {
+	[PROBE_DATA] = { probe_data, SOURCE_SYSFS, 1000 },
+	[PROBE_ERRORS] = { probe_errors, SOURCE_SYSFS, 2000 },
+	[PROBE_DEVICE] = { probe_device, SOURCE_DEVICE, 2000 },
+	[PROBE_ETHTOOL] = { probe_ethtool, SOURCE_ETHTOOL, 2000 },
+	[PROBE_CONTAINED] = { probe_contained, SOURCE_KERNEL, 2000 },
+	[PROBE_QPS] = { probe_qps, SOURCE_NONE, 1000 },
+};
 
 struct sampler {
-	char device[PS_DEVICE_NAME];
-	__u32 port;
-	bool wants_qps;
+	enum probe_kind kind;
+	struct probe probe; /* the thread's, but for its target, which never changes */
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
-	bool stopping, sampled;
-	struct ps_bytes bytes;
+	bool stopping, sampled, waited_in_vain;
+	__u64 busy_ms; /* when the read under way began, or 0 */
+	struct reading reading;
 	qp_list qps;
-	struct error qps_error;
-	__u64 bytes_ms, qps_ms;
+	struct error error;
 };
-
-static void wait_until(struct sampler *s, const bool *flag, __u64 ms)
-{
-	struct timespec deadline = { .tv_sec = (time_t)(ms / 1000),
-				     .tv_nsec = (long)(ms % 1000) * 1000000 };
-
-	while (!*flag && !pthread_cond_clockwait(&s->changed, &s->lock, CLOCK_MONOTONIC, &deadline))
-		;
-}
-
-static int sample_bytes(struct sampler *s)
-{
-	struct ps_bytes bytes = PS_UNKNOWN_BYTES;
-	int err = rdma_read_bytes(s->device, s->port, &bytes);
-
-	pthread_mutex_lock(&s->lock);
-	s->bytes = bytes;
-	s->bytes_ms = now_ms();
-	pthread_mutex_unlock(&s->lock);
-	return err;
-}
-
-static void sample_qps(struct sampler *s)
-{
-	struct error error = { "" };
-	qp_list qps = { 0 };
-
-	rdma_read_qps(s->device, true, &qps, &error);
-
-	pthread_mutex_lock(&s->lock);
-	vec_free(&s->qps);
-	s->qps = qps;
-	s->qps_error = error;
-	s->qps_ms = now_ms();
-	pthread_mutex_unlock(&s->lock);
-}
 
 static void *run(void *context)
 {
-	__u64 backoff_ms = 0, retry_ms = 0;
 	struct sampler *s = context;
-	bool stopping = false;
+	__u64 period_ms = kinds[s->kind].period_ms;
+	struct ps_backoff backoff = { 0 };
 
-	while (!stopping) {
-		__u64 started = now_ms();
+	pthread_mutex_lock(&s->lock);
+	while (!s->stopping) {
+		int err;
 
-		if (s->wants_qps)
-			sample_qps(s);
-		if (started >= retry_ms) {
-			backoff_ms = sample_bytes(s) ?
-					     MIN(2 * backoff_ms + PERIOD_MS, LONGEST_BACKOFF_MS) :
-					     0;
-			retry_ms = started + backoff_ms;
-		}
+		s->busy_ms = now_ms();
+		reading_init(&s->probe.reading, kinds[s->kind].source, s->busy_ms);
+		pthread_mutex_unlock(&s->lock);
+
+		s->probe.error.text[0] = '\0';
+		err = kinds[s->kind].read(&s->probe);
+		s->probe.reading.ms = now_ms();
+		if (err)
+			ps_back_off(&backoff, s->probe.reading.ms, period_ms);
+		else
+			backoff = (struct ps_backoff){ 0 };
 
 		pthread_mutex_lock(&s->lock);
+		if (!err)
+			s->reading = s->probe.reading;
+		vec_free(&s->qps);
+		s->qps = s->probe.qps;
+		s->probe.qps = (qp_list){ 0 };
+		s->error = s->probe.error;
+		s->busy_ms = 0;
 		s->sampled = true;
 		pthread_cond_broadcast(&s->changed);
-		/* On the second, so that all the threads share one wake-up. */
-		wait_until(s, &s->stopping, (now_ms() / PERIOD_MS + 1) * PERIOD_MS);
-		stopping = s->stopping;
-		pthread_mutex_unlock(&s->lock);
+
+		/* On the second, so that all the threads share one wake-up; but never within one. */
+		thread_wait(&s->changed, &s->lock, &s->stopping,
+			    roundup(MAX(backoff.until_ms, s->probe.reading.ms + period_ms / 2),
+				    period_ms));
 	}
+	pthread_mutex_unlock(&s->lock);
 	vec_free(&s->qps);
 	free(s);
 	return NULL;
 }
 
-struct sampler *sampler_start(const struct ps_port *port, bool qps)
+static struct sampler *start(enum probe_kind kind, const struct probe_target *target)
 {
-	struct sampler *s = must(malloc(sizeof(*s)));
-	pthread_attr_t attr;
-	pthread_t thread;
-	sigset_t all;
-	int err;
+	struct sampler *s = must(calloc(1, sizeof(*s)));
 
-	*s = (struct sampler){
-		.port = port->rdma_port,
-		.wants_qps = qps,
-		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.changed = PTHREAD_COND_INITIALIZER,
-		.bytes = PS_UNKNOWN_BYTES,
-		.qps_ms = now_ms(),
-	};
-	copy_name(s->device, port->device);
-
-	sigfillset(&all);
-	pthread_attr_init(&attr);
-	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
-	pthread_attr_setstacksize(&attr, STACK_BYTES);
-	pthread_attr_setsigmask_np(&attr, &all);
-	err = pthread_create(&thread, &attr, run, s);
-	pthread_attr_destroy(&attr);
-	if (err) {
-		free(s);
-		return NULL;
-	}
-	return s;
+	s->kind = kind;
+	memcpy(&s->probe.target, target, sizeof(*target));
+	pthread_mutex_init(&s->lock, NULL);
+	pthread_cond_init(&s->changed, NULL);
+	if (!thread_start(run, s))
+		return s;
+	free(s);
+	return NULL;
 }
 
-void sampler_stop(struct sampler *s)
+static bool same_target(const struct probe_target *a, const struct probe_target *b)
 {
-	if (!s)
+	return a->port.ifindex == b->port.ifindex && a->port.rdma_port == b->port.rdma_port &&
+	       !strcmp(a->port.netdev, b->port.netdev) && !strcmp(a->port.device, b->port.device) &&
+	       a->contained.nsid == b->contained.nsid &&
+	       a->contained.ifindex == b->contained.ifindex &&
+	       a->pause_is_sampled == b->pause_is_sampled;
+}
+
+void sampler_ensure(struct sampler **sampler, enum probe_kind kind,
+		    const struct probe_target *target)
+{
+	struct sampler *s = *sampler;
+
+	if (s && target && same_target(&s->probe.target, target))
 		return;
-	pthread_mutex_lock(&s->lock);
-	s->stopping = true;
-	pthread_cond_broadcast(&s->changed);
-	pthread_mutex_unlock(&s->lock);
-}
-
-bool sampler_is(const struct sampler *s, const struct ps_port *port, bool qps)
-{
-	return s && s->port == port->rdma_port && s->wants_qps == qps &&
-	       !strcmp(s->device, port->device);
+	if (s) {
+		pthread_mutex_lock(&s->lock);
+		s->stopping = true;
+		pthread_cond_broadcast(&s->changed);
+		pthread_mutex_unlock(&s->lock);
+	}
+	*sampler = target ? start(kind, target) : NULL;
 }
 
 void sampler_wait(struct sampler *s, __u64 deadline_ms)
@@ -145,37 +117,48 @@ void sampler_wait(struct sampler *s, __u64 deadline_ms)
 	if (!s)
 		return;
 	pthread_mutex_lock(&s->lock);
-	wait_until(s, &s->sampled, deadline_ms);
-	/* A reader that has waited in vain must not take silence for "none". */
-	if (!s->sampled)
-		s->qps_ms = 0;
+	thread_wait(&s->changed, &s->lock, &s->sampled, deadline_ms);
+	s->waited_in_vain = !s->sampled;
 	pthread_mutex_unlock(&s->lock);
 }
 
-void sampler_read(struct sampler *s, struct sample *sample, qp_list *qps)
+bool sampler_read(struct sampler *s, struct reading *reading)
 {
-	__u64 now;
+	if (!s)
+		return false;
+	pthread_mutex_lock(&s->lock);
+	*reading = s->reading;
+	pthread_mutex_unlock(&s->lock);
+	return reading->ms;
+}
 
-	sample->bytes = PS_UNKNOWN_BYTES;
-	sample->qps_error.text[0] = '\0';
-	if (!s) {
-		error_describe(&sample->qps_error,
-			       "no thread could be started to read an RDMA port");
-		return;
-	}
+bool sampler_is_stuck(struct sampler *s, __u64 ms)
+{
+	bool stuck;
+
+	if (!s)
+		return false;
+	pthread_mutex_lock(&s->lock);
+	stuck = (s->waited_in_vain && !s->sampled) || (s->busy_ms && ms > s->busy_ms + PS_STALE_MS);
+	pthread_mutex_unlock(&s->lock);
+	return stuck;
+}
+
+int sampler_read_qps(struct sampler *s, qp_list *qps, struct error *error)
+{
+	int err = 0;
+
+	if (!s)
+		return fail(error, -EAGAIN, "no thread could be started to list its queue pairs");
+	if (sampler_is_stuck(s, now_ms()))
+		return fail(error, -ETIMEDOUT, "its driver is not answering");
 
 	pthread_mutex_lock(&s->lock);
-	now = now_ms();
-	if (now - s->bytes_ms <= STALE_MS)
-		sample->bytes = s->bytes;
-	if (s->wants_qps && (!s->qps_ms || now - s->qps_ms > STALE_MS)) {
-		error_describe(&sample->qps_error, "the driver of %s is not answering", s->device);
-	} else if (qps) {
-		if (s->qps_error.text[0])
-			sample->qps_error = s->qps_error;
-		vec_for_each(qp, &s->qps)
-			if (qp->port == s->port)
-				*vec_push(qps) = *qp;
-	}
+	if (s->error.text[0])
+		err = fail(error, -EIO, "%s", s->error.text);
+	vec_for_each(qp, &s->qps)
+		if (qp->port == s->probe.target.port.rdma_port)
+			*vec_push(qps) = *qp;
 	pthread_mutex_unlock(&s->lock);
+	return err;
 }

@@ -1,35 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * A thread for each RDMA port, which makes every call that reaches its driver.
- * Such a call can hang for a minute, so all others read its last results.
- */
+/* A thread that repeats one probe of one port. Everything else reads its last result. */
 #ifndef PLANESTAT_SOURCES_SAMPLER_H
 #define PLANESTAT_SOURCES_SAMPLER_H
 
-#include "model/model.h"
+#include "sources/probe.h"
 
 struct sampler;
 
-struct sample {
-	struct ps_bytes bytes; /* unknown if unreadable or stale */
-	struct error qps_error; /* empty unless the queue pairs are */
-};
-
 /*
- * Samples once a second. @qps has it list the queue pairs too; that is for
- * ports where no job belongs, as each costs a firmware query.
+ * Leaves *@sampler running @kind on @target, starting it again only if the target differs; or
+ * with no @target, stops it. Stopping does not wait: the thread frees itself once its driver lets it.
  */
-struct sampler *sampler_start(const struct ps_port *port, bool qps);
+void sampler_ensure(struct sampler **sampler, enum probe_kind kind,
+		    const struct probe_target *target);
 
-/* Does not wait: the thread frees the sampler once its driver lets it. */
-void sampler_stop(struct sampler *sampler);
-
-bool sampler_is(const struct sampler *sampler, const struct ps_port *port, bool qps);
-
-/* Waits for the first sample, but not past @deadline_ms. */
+/* Waits for the first result, but not past @deadline_ms. Each of these takes a NULL @sampler. */
 void sampler_wait(struct sampler *sampler, __u64 deadline_ms);
 
-/* Adds the port's queue pairs to @qps, unless that is NULL. */
-void sampler_read(struct sampler *sampler, struct sample *sample, qp_list *qps);
+/* Returns whether there has been a reading. */
+bool sampler_read(struct sampler *sampler, struct reading *reading);
+
+/* Whether its driver has held it for so long that its values are stale. */
+bool sampler_is_stuck(struct sampler *sampler, __u64 ms);
+
+/* Adds a PROBE_QPS sampler's queue pairs, or says in @error why it has none. */
+int sampler_read_qps(struct sampler *sampler, qp_list *qps, struct error *error);
 
 #endif

@@ -31,6 +31,8 @@ void show_port(struct output *out, const struct model *model, unsigned int row)
 	size_t n = 0;
 
 	append(netdev, "%s", names->netdev);
+	if (port->contained.ifindex)
+		append(netdev, "(in a container)");
 	if (port->bond[0])
 		append(netdev, "%s(%s)", *netdev ? " " : "", port->bond);
 	append(device, "%s", names->device);
@@ -47,10 +49,12 @@ void show_port(struct output *out, const struct model *model, unsigned int row)
 	output_number(out, "port", NULL, or_unknown(names->rdma_port));
 	output_text(out, "upper", NULL, or_null(port->bond));
 	output_text(out, "pci", NULL, or_null(port->pci));
-	if (port->spare && !n && !out->json)
-		planes[n++] = "(spare)";
+	if ((port->spare || port->internal) && !n && !out->json)
+		planes[n++] = port->spare ? "(spare)" : "(NVSwitch)";
 	output_texts(out, "planes", "PLANES", planes, n);
 	output_flag(out, "spare", port->spare);
+	output_flag(out, "internal", port->internal);
+	output_flag(out, "contained", port->contained.ifindex);
 	output_text(out, "state", "STATE", port->up ? "up" : "down");
 }
 

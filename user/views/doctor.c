@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What planestat can see on this node, and for the rest, why not. */
+#include <net/if_arp.h>
 #include "views/views.h"
 
 static void show_check(struct output *out, const char *name, const char *title, bool on,
@@ -22,15 +23,22 @@ static void show_layer(struct output *out, const struct summary *s, enum layer l
 
 static void show_counters(struct output *out, const struct summary *s)
 {
-	unsigned int netdevs = 0, ip = 0, devices = 0, rdma = 0;
+	unsigned int netdevs = 0, ip = 0, devices = 0, rdma = 0, ethernet = 0, pause = 0,
+		     internal = 0;
 	bool soft = false;
 	char detail[160] = "";
 
 	for (unsigned int row = 0; row < s->tables.nr_ports; row++) {
 		const struct port *port = &s->ports[row];
 		bool netdev = s->tables.ports[row].netdev[0],
-		     device = s->tables.ports[row].device[0];
+		     device = s->tables.ports[row].device[0] && !port->internal;
+		bool counts_pause = false;
 
+		for (int i = 0; i <= PS_WHOLE_LINK; i++)
+			counts_pause |= hardware_has_pause(&port->hardware, i);
+		ethernet += port->nic && port->link_type == ARPHRD_ETHER;
+		pause += counts_pause;
+		internal += port->internal;
 		netdevs += netdev;
 		ip += netdev && port->traffic.ip.tx != PS_UNKNOWN;
 		devices += device;
@@ -42,7 +50,12 @@ static void show_counters(struct output *out, const struct summary *s)
 	detail[0] = '\0';
 	append(detail, "%u of %u RDMA ports%s", rdma, devices,
 	       soft ? "; only the packet hooks can count Soft-RoCE" : "");
+	if (internal)
+		append(detail, "; %u that manage NVSwitches are left unread", internal);
 	show_check(out, "rdma_counters", "RDMA counters", rdma && rdma == devices, detail);
+	detail[0] = '\0';
+	append(detail, "%u of %u Ethernet ports", pause, ethernet);
+	show_check(out, "pause_counters", "pause counters", pause && pause == ethernet, detail);
 }
 
 int view_doctor(struct output *out, struct model *model)

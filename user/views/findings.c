@@ -31,10 +31,7 @@ static void show_offence(struct output *out, const struct offence *offence)
 	}
 	ps_add(&bytes, offence->bytes.rx);
 
-	output_text(out, "netdev", NULL, or_null(offence->netdev));
-	output_text(out, "device", NULL, or_null(offence->device));
 	output_texts(out, "peers", NULL, peers, n);
-	output_numbers(out, "pids", offence->pids, offence->nr_pids);
 	output_text(out, "command", NULL, or_null(offence->owner.comm));
 	output_text(out, "job", NULL, NULL);
 	output_bytes(out, "bytes", NULL, bytes);
@@ -59,6 +56,9 @@ static void show_finding(struct output *out, const struct finding *f)
 	output_text(out, "summary", NULL, f->summary);
 	output_text(out, "expected_plane", NULL, f->expected_plane);
 	output_text(out, "actual_plane", NULL, f->actual_plane);
+	output_text(out, "netdev", NULL, or_null(f->netdev ?: ""));
+	output_text(out, "device", NULL, or_null(f->device ?: ""));
+	output_numbers(out, "pids", f->pids, f->nr_pids);
 	show_offence(out, offence);
 	output_text(out, "evidence", NULL, f->evidence);
 	output_text(out, "cause", NULL, f->cause);

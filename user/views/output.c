@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <json-c/json.h>
 #include <libsmartcols/libsmartcols.h>
+#include <math.h>
 #include <stdarg.h>
 #include "lib/log.h"
 #include "lib/text.h"
@@ -150,6 +151,19 @@ void output_bytes(struct output *out, const char *key, const char *title, __u64 
 	if (out->table)
 		add_cell(out, title, SCOLS_FL_RIGHT,
 			 bytes == PS_UNKNOWN ? "?" : text_bytes(bytes).s);
+}
+
+void output_percent(struct output *out, const char *key, const char *title, float share)
+{
+	struct word word = { "" };
+
+	append(word.s, "%.1f", 100 * fminf(share, 1));
+	if (out->json && key)
+		add_member(out, key,
+			   isnan(share) ? NULL :
+					  must(json_object_new_double_s(100 * share, word.s)));
+	append(word.s, "%%");
+	add_cell(out, title, SCOLS_FL_RIGHT, isnan(share) ? "?" : word.s);
 }
 
 void output_flag(struct output *out, const char *key, bool flag)

@@ -32,6 +32,8 @@ void output_object_end(struct output *out);
 void output_text(struct output *out, const char *key, const char *title, const char *text);
 void output_number(struct output *out, const char *key, const char *title, __u64 number);
 void output_bytes(struct output *out, const char *key, const char *title, __u64 bytes);
+void output_percent(struct output *out, const char *key, const char *title,
+		    float share); /* NAN is unknown */
 void output_flag(struct output *out, const char *key, bool flag);
 
 /* An array in JSON, and a comma-separated cell in a table. */

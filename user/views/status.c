@@ -30,6 +30,30 @@ static void show_planes(struct output *out, const struct summary *s)
 	output_list_end(out);
 }
 
+/* The link's frames or the priorities', whichever are more; mlx5's count of the first may hold both. */
+static __u64 pause_frames(const struct hardware *hardware, enum ps_direction dir)
+{
+	__u64 link = hardware->totals[PS_PAUSE_FRAMES + dir], sum = PS_UNKNOWN;
+
+	for (int i = 0; i < PS_PRIORITIES; i++)
+		if (hardware_has_pause(hardware, i))
+			sum = (sum == PS_UNKNOWN ? 0 : sum) +
+			      hardware->totals[pause_counters(i).frames + dir];
+	return sum == PS_UNKNOWN || link == PS_UNKNOWN ? MIN(sum, link) : MAX(sum, link);
+}
+
+static void show_pause(struct output *out, const struct hardware *hardware)
+{
+	int priority;
+
+	output_number(out, "pause.tx_frames", "PAUSE TX", pause_frames(hardware, PS_TX));
+	output_number(out, "pause.rx_frames", "PAUSE RX", pause_frames(hardware, PS_RX));
+	output_percent(out, "pause.tx_percent", NULL, hardware_paused(hardware, PS_TX, &priority));
+	output_percent(out, "pause.rx_percent", "PAUSED",
+		       hardware_paused(hardware, PS_RX, &priority));
+	output_number(out, "pause.xmit_wait_ticks", NULL, hardware->totals[PS_XMIT_WAIT]);
+}
+
 static void show_ports(struct output *out, const struct model *model)
 {
 	output_list(out, "ports");
@@ -40,8 +64,8 @@ static void show_ports(struct output *out, const struct model *model)
 		show_port(out, model, row);
 		show_traffic(out, &port->traffic);
 		show_misrouted(out, &port->traffic.misrouted, false);
-		output_number(out, "pause.tx_frames", NULL, PS_UNKNOWN);
-		output_number(out, "pause.rx_frames", NULL, PS_UNKNOWN);
+		show_pause(out, &port->hardware);
+		show_doubts(out, model, row);
 		output_number(out, "tx_packets", NULL, port->packets.tx);
 		output_number(out, "rx_packets", NULL, port->packets.rx);
 		output_flag(out, "hooked", port->hooked);
@@ -105,6 +129,7 @@ int view_status(struct output *out, struct model *model)
 	output_line(out, "%s", "");
 	show_map_source(out, model);
 	show_notes(out, &model->s);
+	explain_doubts(out, model, "rdma ip pause");
 	show_limits(out, model);
 	return EXIT_FINE;
 }

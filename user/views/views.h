@@ -8,6 +8,7 @@
 
 /* Each returns the command's exit code. */
 int view_status(struct output *out, struct model *model);
+int view_ports(struct output *out, struct model *model);
 int view_flows(struct output *out, struct model *model);
 int view_qps(struct output *out, struct model *model);
 int view_findings(struct output *out, struct model *model);
@@ -19,6 +20,10 @@ void show_owner(struct output *out, const struct owner *owner);
 void show_verdict(struct output *out, const struct model *model, const struct ps_verdict *verdict);
 void show_port(struct output *out, const struct model *model, unsigned int row);
 void show_map_source(struct output *out, const struct model *model);
+
+/* Which of a port's counters are stale or saturated: for scripts, and for people (@only those keys, if given). */
+void show_doubts(struct output *out, const struct model *model, unsigned int row);
+void explain_doubts(struct output *out, const struct model *model, const char *only);
 
 /* Ends a report with what it could not see, so that silence is never taken for health. */
 void show_limits(struct output *out, const struct model *model);
