@@ -4,12 +4,13 @@
 import contextlib
 import glob
 import os
+import signal
 import sqlite3
 import time
 
 from lib import fakehca, rdma, tap
 from lib.network import MGMT, RAIL1, add_link, add_vlan
-from lib.product import NOBODY, SANITIZED, Agent, ask, lab_map, planestat
+from lib.product import NOBODY, SANITIZED, Agent, ask, lab_map, load_module, planestat
 from lib.shell import ip, read, run, stop, write
 from lib.tap import contains, defer, equal, eventually, has, only
 from lib.traffic import MIB
@@ -87,22 +88,44 @@ def test_gid_that_moves_and_a_flap_too_quick_for_a_notification():
     recorded(f"rxe_rail1:1 GID for {RAIL1.a} moved from index", "3 times")
 
 
-def test_infiniband_port_and_a_driver_that_hangs():
-    empty_history()
+def infiniband(*names):
     fakehca.load()
-    hca, stuck = (fakehca.add(name, mode="ib", netdev=None) for name in ("mlx5_0", "mlx5_1"))
-    hca.set(lid=7, sm_lid=1)
+    hcas = [fakehca.add(name, mode="ib", netdev=None) for name in names]
+    hcas[0].set(lid=7, sm_lid=1)
+    return hcas
+
+
+def test_infiniband_port_is_polled_past_a_driver_that_hangs():
+    empty_history()
+    hca, stuck = infiniband("mlx5_0", "mlx5_1")
     start(*NO_HOOKS)
-    before = stuck.queries()["query_port"]
     stuck.fault("query_port", "hang")
+    before = stuck.queries()["query_port"]
+    hca.set(lid=9, sm_lid=4)
+    hca.add(link_downed=1)
+    recorded("mlx5_0:1 LID changed from 7 to 9", "mlx5_0:1 subnet manager changed from LID 1 to 4",
+             "mlx5_0:1 went down and came back between two readings")
+    assert stuck.queries()["query_port"] <= before + 2
+
+
+def test_with_the_module_an_outage_is_timed_and_a_flap_is_not_missed():
+    empty_history()
+    hca, = infiniband("mlx5_0")
+    load_module()
+    agent = start(*NO_HOOKS)
     hca.set(up=0)
     recorded("mlx5_0:1 down")
-    hca.set(lid=9, sm_lid=4, up=1)
-    found = recorded("mlx5_0:1 LID changed from 7 to 9",
-                     "mlx5_0:1 subnet manager changed from LID 1 to 4")
-    up = only(found, kind="link-up", device="mlx5_0", port=1)
-    assert 1000 < up["duration_ms"] < 60000, up
-    equal(stuck.queries()["query_port"], before + 1)
+    hca.set(up=1)
+    up = only(recorded("mlx5_0:1 up"), kind="link-up", device="mlx5_0", port=1)
+    assert 0 < up["duration_ms"] < 60000, up
+
+    agent.process.send_signal(signal.SIGSTOP)
+    os.waitpid(agent.process.pid, os.WUNTRACED)
+    hca.set(up=0)
+    hca.set(up=1)
+    agent.process.send_signal(signal.SIGCONT)
+    eventually(lambda: equal(any(event["kind"] == "link-flap" or "flapped" in event["text"]
+                                 for event in events()), True))
 
 
 def test_pods_are_ignored_and_a_storm_of_routes_is_counted():
