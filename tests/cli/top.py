@@ -81,14 +81,14 @@ def test_twelve_ports_fit_and_a_smaller_terminal_says_what_it_hides():
     top.shows("mlx5_11", "q quits")
 
 
-def test_rise_is_a_spark_and_fall_is_unknown():
+def test_rise_is_a_spark_and_an_unreadable_counter_is_unknown():
     tree = small_node()
     top = Terminal(tree, *FAST, size=(220, 24))
     top.shows(r"eth0 \(bond0\) +- +- +0 +0 ")
     set_counter(tree, "eth0", 10**9)
     top.shows("eth0 .*█")
-    set_counter(tree, "eth0", 5)
-    top.shows(r"eth0 .*█ *\?")
+    set_counter(tree, "eth0", "N/A")
+    top.shows(r"eth0 \(bond0\) +- +- +\? .*\?$")
 
 
 def test_q_and_ctrl_c_leave_the_terminal_as_it_was():
