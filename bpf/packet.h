@@ -18,6 +18,7 @@
 #define VLAN_ID_MASK 0x0fff
 #define IP_FRAGMENT_OFFSET 0x1fff
 #define IP6_FRAGMENT_OFFSET 0xfff8
+#define ROCE_PORT 4791
 #define MAX_VLAN_TAGS 2
 #define MAX_IP6_EXTENSIONS 4
 
@@ -50,6 +51,12 @@ static __always_inline struct ps_count wire_count(const struct __sk_buff *skb, _
 static __always_inline __u16 outer_vlan(const struct __sk_buff *skb)
 {
 	return skb->vlan_present ? skb->vlan_tci & VLAN_ID_MASK : 0;
+}
+
+static __always_inline bool is_roce(const struct ps_tuple *t)
+{
+	return t->protocol == IPPROTO_UDP &&
+	       (t->local_port == bpf_htons(ROCE_PORT) || t->peer_port == bpf_htons(ROCE_PORT));
 }
 
 /* Returns the EtherType behind any tags that are still in the frame. */

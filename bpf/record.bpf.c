@@ -4,8 +4,6 @@
 #include <planestat/record.h>
 #include "packet.h"
 
-#define ROCE_PORT 4791
-
 const volatile __u64 bucket_ns = 1;
 const volatile __u32 nr_lanes = PS_LANE_SOFT_RDMA;
 
@@ -49,7 +47,6 @@ static __always_inline void count(struct __sk_buff *skb, enum ps_direction dir)
 {
 	const bool soft = nr_lanes > PS_LANE_SOFT_RDMA;
 	__u64 now = bpf_ktime_get_ns();
-	const struct ps_tuple *t;
 	struct packet p = {};
 	bool roce;
 
@@ -58,9 +55,7 @@ static __always_inline void count(struct __sk_buff *skb, enum ps_direction dir)
 	if (skb->gso_size || soft)
 		parse_packet(skb, &p, dir);
 
-	t = &p.key.tuple;
-	roce = soft && t->protocol == IPPROTO_UDP &&
-	       (t->local_port == bpf_htons(ROCE_PORT) || t->peer_port == bpf_htons(ROCE_PORT));
+	roce = soft && is_roce(&p.key.tuple);
 	add((roce ? PS_LANE_SOFT_RDMA : PS_LANE_IP) + dir, (now - start_ns) / bucket_ns,
 	    wire_count(skb, p.headers).bytes);
 }

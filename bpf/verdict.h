@@ -11,8 +11,6 @@
 #include <planestat/judge.h>
 #include "flows.h"
 
-#define ROCE_PORT 4791
-
 /* The agent fills the idle one of the two, then changes the generation. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -106,12 +104,6 @@ static __always_inline int flow_service(__u32 generation, struct ps_flow *flow)
 	}
 	flow->service_port = row < 0 ? 0 : port;
 	return row;
-}
-
-static __always_inline bool is_roce(const struct ps_tuple *t)
-{
-	return t->protocol == IPPROTO_UDP &&
-	       (t->local_port == bpf_htons(ROCE_PORT) || t->peer_port == bpf_htons(ROCE_PORT));
 }
 
 /* Returns 0, or -1 if the flow's netdev is not a port. */

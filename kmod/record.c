@@ -136,7 +136,8 @@ static void free_all(struct list_head *unused)
 {
 	struct recording *r, *next;
 
-	list_for_each_entry_safe(r, next, unused, node) kvfree(r);
+	list_for_each_entry_safe(r, next, unused, node)
+		kvfree(r);
 }
 
 static void record_work(struct work_struct *work)
@@ -236,8 +237,7 @@ void ps_record_release(u32 owner)
 	LIST_HEAD(unused);
 
 	spin_lock(&record_lock);
-	list_for_each_entry_safe(r, next, &recordings, node)
-	{
+	list_for_each_entry_safe(r, next, &recordings, node) {
 		if (owner && r->owner != owner)
 			continue;
 		stop(r, PS_RECORD_DONE);

@@ -3,6 +3,8 @@
 
 KERNELS ?= 6.1 6.12
 K ?= 6.12
+# Other projects' sysfs trees and ethtool dumps. The tests that read them skip if they are absent.
+export PLANESTAT_DATA ?= ../shared/data
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 KSELFTEST = $(shell tests/lab/mksystem && . tests/lab/common.sh && echo $$SYSTEM)/kselftest
 # Lockdown cannot be lifted, so its test comes last.
@@ -63,10 +65,11 @@ shell: lab
 	@tests/lab/mkmodules build $(K)
 	tests/lab/run $(K) shell
 
-bench:
-	@packaging/install-deps packaging/build-packages tests/host-packages
-	@$(AGAIN) build/planestat build/tests/bench/pktcost build/tests/bench/baseline.bpf.o
+bench: lab
+	@$(AGAIN) build/tests/bench/pktcost build/tests/bench/baseline.bpf.o
 	tests/bench/packets.py
+	@tests/lab/mkmodules build $(K)
+	@tests/lab/run $(K) python3 -m lib.costs </dev/null
 
 C_FILES = $(shell find bpf include kmod tests user -name '*.[ch]')
 BPF_FILES = $(filter %.bpf.c,$(C_FILES))

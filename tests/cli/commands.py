@@ -32,8 +32,8 @@ def test_unreadable_counter_is_unknown_and_costs_no_other_plane():
     tree = small_node()
     tree.write("sys/class/infiniband/mlx5_3/ports/1/counters", port_xmit_data="N/A (no PMA)")
     answer = tree.ask()
-    has(only(answer["ports"], device="mlx5_3"), rdma=UNKNOWN)
-    has(only(answer["planes"], name="compute"), rdma=UNKNOWN)
+    has(only(answer["ports"], device="mlx5_3"), rdma=counts(None, 8))
+    has(only(answer["planes"], name="compute"), rdma=counts(None, 12))
     has(only(answer["planes"], name="storage"), rdma=counts(100, 200))
 
 

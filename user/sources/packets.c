@@ -18,17 +18,17 @@
 /* What a displaced hook may miss unremarked; far below any leak. */
 #define NEGLIGIBLE_BYTES (1 << 20)
 
-/* The programs are loaded once for each of these that a port has. */
-static const struct framing {
-	__u32 header, padding;
-} framings[] = {
-	{ ETH_HLEN, 0 },
-	{ 24, 20 }, /* IPoIB, behind a pseudo-address that is never on the wire */
-	{ 0, 0 }, /* tunnels */
+/* The programs are loaded once for each framing that a port has; Ethernet's are always there. */
+#define FRAMINGS 3
+
+struct programs {
+	struct tc_framing framing;
+	struct packets_bpf *skeleton;
+	struct tc_program tc[PS_DIRECTIONS];
 };
 
 struct hook {
-	__u32 ifindex, framing;
+	__u32 ifindex, link_type;
 	bool on;
 	struct error trouble; /* empty if all is well */
 	__u64 missed_ms; /* when it was found to have missed packets, or 0 */
@@ -36,8 +36,7 @@ struct hook {
 
 struct packets {
 	struct mnl_socket *route;
-	struct packets_bpf *skeletons[ARRAY_SIZE(framings)];
-	struct tc_program programs[ARRAY_SIZE(framings)][PS_DIRECTIONS];
+	struct programs programs[FRAMINGS];
 	struct ps_state *state;
 	struct ps_config config;
 	struct lanes lanes;
@@ -49,45 +48,31 @@ struct packets {
 	__u64 untracked, untracked_ms; /* packets, and when there were last more */
 };
 
-static __u32 framing_of(__u32 link_type)
+static const struct programs *load(struct packets *p, __u32 link_type, struct error *error)
 {
-	if (link_type == ARPHRD_ETHER || link_type == ARPHRD_LOOPBACK)
-		return 0;
-	return link_type == ARPHRD_INFINIBAND ? 1 : 2;
-}
-
-static struct tc_program identify(const struct bpf_program *program)
-{
-	struct bpf_prog_info info = { 0 };
-	__u32 size = sizeof(info);
-
-	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
-	return (struct tc_program){ bpf_program__fd(program), info.id };
-}
-
-static int load(struct packets *p, __u32 framing, struct error *error)
-{
+	struct tc_framing framing = tc_framing(link_type);
+	struct programs *programs = p->programs;
 	struct packets_bpf *skeleton;
-	int err;
 
-	if (p->skeletons[framing])
-		return 0;
+	for (; programs->skeleton; programs++)
+		if (programs->framing.header == framing.header)
+			return programs;
+
 	skeleton = must(packets_bpf__open());
-	skeleton->rodata->link_header = framings[framing].header;
-	skeleton->rodata->link_padding = framings[framing].padding;
-	err = pins_load(skeleton->obj, "the packet hooks", error);
-	if (err) {
+	skeleton->rodata->link_header = framing.header;
+	skeleton->rodata->link_padding = framing.padding;
+	if (pins_load(skeleton->obj, "the packet hooks", error)) {
 		packets_bpf__destroy(skeleton);
-		return err;
+		return NULL;
 	}
-
-	p->skeletons[framing] = skeleton;
-	p->programs[framing][PS_TX] = identify(skeleton->progs.ps_egress);
-	p->programs[framing][PS_RX] = identify(skeleton->progs.ps_ingress);
-	return 0;
+	programs->framing = framing;
+	programs->skeleton = skeleton;
+	programs->tc[PS_TX] = tc_identify(bpf_program__fd(skeleton->progs.ps_egress));
+	programs->tc[PS_RX] = tc_identify(bpf_program__fd(skeleton->progs.ps_ingress));
+	return programs;
 }
 
-#define MAP_FD(p, name) bpf_map__fd((p)->skeletons[0]->maps.name)
+#define MAP_FD(p, name) bpf_map__fd((p)->programs[0].skeleton->maps.name)
 
 struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners,
 			      struct error *error)
@@ -98,7 +83,7 @@ struct packets *packets_start(struct mnl_socket *route, struct layer_state *owne
 	p->owners = -1;
 	/* Another version's maps cannot be adopted, nor its hooks left. */
 	if ((!pins_exist() && packets_remove(route, error)) || pins_prepare(error) ||
-	    load(p, 0, error)) {
+	    !load(p, ARPHRD_ETHER, error)) {
 		packets_close(&p);
 		return NULL;
 	}
@@ -134,8 +119,8 @@ void packets_close(struct packets **packets)
 	closep(&p->owners);
 	if (p->state)
 		munmap(p->state, sizeof(*p->state));
-	for (size_t i = 0; i < ARRAY_SIZE(framings); i++)
-		packets_bpf__destroy(p->skeletons[i]);
+	for (size_t i = 0; i < FRAMINGS; i++)
+		packets_bpf__destroy(p->programs[i].skeleton);
 	vec_free(&p->hooks);
 	free(p);
 	*packets = NULL;
@@ -155,14 +140,16 @@ static void ensure(struct packets *p, unsigned int row, __u64 ms)
 {
 	struct hook *hook = &p->hooks.at[row];
 	struct ps_count netdev[PS_DIRECTIONS];
+	const struct programs *programs;
 	netdev_counts all = { 0 };
 	bool was_on = hook->on, attached = false;
 
 	hook->trouble.text[0] = '\0';
-	hook->on = !load(p, hook->framing, &hook->trouble);
+	programs = load(p, hook->link_type, &hook->trouble);
+	hook->on = programs;
 	for (int dir = 0; hook->on && dir < PS_DIRECTIONS; dir++) {
-		int outcome = tc_ensure(p->route, hook->ifindex, dir,
-					&p->programs[hook->framing][dir], &hook->trouble);
+		int outcome =
+			tc_ensure(p->route, hook->ifindex, dir, &programs->tc[dir], &hook->trouble);
 
 		hook->on = outcome >= 0;
 		attached |= outcome == TC_ATTACHED || outcome == TC_BEHIND;
@@ -217,7 +204,7 @@ void packets_configure(struct packets *p, const struct summary *summary, __u64 m
 			if (known->ifindex == t->ports[row].ifindex)
 				*hook = *known;
 		hook->ifindex = t->ports[row].ifindex;
-		hook->framing = framing_of(summary->ports[row].link_type);
+		hook->link_type = summary->ports[row].link_type;
 	}
 	vec_free(&old);
 	ensure_all(p, ms);
