@@ -9,7 +9,7 @@ from lib.product import SANITIZED, Agent, ask, debugfs, load_module, planestat
 from lib.shell import ip, run, write
 from lib.tap import contains, defer, equal, eventually, has, only
 
-MAP = 'planes: {inband: {ports: [mgmt0]}, compute: {ports: ["hca*", "nic*"]}}\n'
+MAP = 'planes: {inband: {ports: [mgmt0]}, compute: {ports: ["hca*"]}}\n'
 LINE = 50_000_000_000
 DRIVERS = ["mlx5_core", "bnxt_en", "ice", "i40e", "generic"]
 
@@ -91,7 +91,7 @@ def test_storm_tells_source_from_victim():
     # Many frames, and a large count from before, but little time.
     roce("healthy", prio3_pause_rx=50000, prio3_pause_rx_us=200000).add(prio3_pause_rx=132000000)
     # ice has no durations: frames count only where they have stopped the port.
-    for name, received in ("nic_stuck", 0), ("nic_busy", LINE // 2):
+    for name, received in ("hca_stuck", 0), ("hca_busy", LINE // 2):
         nic = fakehca.add(name, None, ethernet="ice")
         nic.set(pfc=1 << 3)
         nic.rate(prio3_pause_tx=20000, ip_rx_bytes=received)
@@ -99,7 +99,7 @@ def test_storm_tells_source_from_victim():
     Agent("--disable", "packets", planes=MAP, program=SANITIZED)
 
     found = settle_on(("pause-storm-source", "source"), ("pause-storm-source", "slow"),
-                      ("pause-storm-victim", "victim"), ("pause-storm-source", "nic_stuck"))
+                      ("pause-storm-victim", "victim"), ("pause-storm-source", "hca_stuck"))
     has(only(found, netdev="source"), severity="fault", blame="node", device="hca_source")
     has(only(found, netdev="slow"), severity="warning", blame="node")
     has(only(found, netdev="victim"), severity="warning", blame="fabric")

@@ -32,6 +32,14 @@ static int connect_to_agent(int fd)
 	return errno == ENOENT || errno == ECONNREFUSED ? -ESRCH : -errno;
 }
 
+bool agent_is_running(void)
+{
+	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int err = connect_to_agent(fd);
+
+	return !err || err == -EAGAIN;
+}
+
 int client_fetch(unsigned int want, struct model **model, struct error *error)
 {
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);

@@ -5,6 +5,9 @@
 
 #include "model/model.h"
 
+/* Asks it nothing, so that the answer comes even when it is stuck. */
+bool agent_is_running(void);
+
 /* Returns 0, -ESRCH if no agent is running, or another negative errno. The caller frees *@model. */
 int client_fetch(unsigned int want, struct model **model, struct error *error);
 

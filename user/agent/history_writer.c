@@ -4,7 +4,7 @@
 #include "agent/history_writer.h"
 #include "agent/wire.h"
 #include "model/event_queue.h"
-#include "model/event_thread.h"
+#include "lib/thread.h"
 #include "sources/files.h"
 #include "sources/history.h"
 
@@ -169,7 +169,7 @@ void history_writer_start(gid_t group)
 	event_postf(EVENTS_AGENT, "agent-start", NULL,
 		    "agent started: planestat " PLANESTAT_VERSION ", pid %d", getpid());
 	writer.group = group;
-	writer.started = !event_thread_start(&writer.thread, run, &writer);
+	writer.started = !thread_start(&writer.thread, run, &writer);
 	if (!writer.started)
 		publish_failure("no thread could be started to write it");
 }
@@ -180,6 +180,6 @@ void history_writer_stop(void)
 
 	append(last.text, "agent stopped");
 	event_queue_close(&last);
-	if (writer.started && !event_thread_join(writer.thread, STOP_SECONDS))
+	if (writer.started && !thread_join(writer.thread, STOP_SECONDS))
 		log_line("the disk is not answering, so the last events may be lost");
 }

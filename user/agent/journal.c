@@ -24,9 +24,9 @@ static void note(struct journal *open, const char *key, const char *line, const 
 		copy_name(entry->key, key);
 		entry->since_ms = now_ms();
 		entry->finding = f;
-		if (f && f->offence) {
-			copy_name(entry->subject.netdev, f->offence->netdev);
-			copy_name(entry->subject.device, f->offence->device);
+		if (f) {
+			copy_name(entry->subject.netdev, f->netdev ?: "");
+			copy_name(entry->subject.device, f->device ?: "");
 		}
 		event_postf(EVENTS_FINDING, f ? "finding-raised" : "blind", &entry->subject, "%s",
 			    line);

@@ -1,21 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sys/socket.h>
-#include <sys/un.h>
+#include "agent/client.h"
 #include "agent/history_writer.h"
-#include "agent/wire.h"
 #include "commands/commands.h"
 #include "sources/history.h"
 #include "views/events.h"
-
-/* Asks the agent nothing, since the history must be readable when it is stuck. */
-static bool agent_is_running(void)
-{
-	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = AGENT_SOCKET };
-
-	return fd >= 0 &&
-	       (!connect(fd, (struct sockaddr *)&address, sizeof(address)) || errno == EAGAIN);
-}
 
 int command_events(const struct options *options)
 {

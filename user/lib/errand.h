@@ -3,7 +3,6 @@
 #ifndef PLANESTAT_LIB_ERRAND_H
 #define PLANESTAT_LIB_ERRAND_H
 
-#include <pthread.h>
 #include "lib/base.h"
 
 struct errand;
@@ -17,12 +16,5 @@ void *errand_wait(struct errand *errand, __u64 ms);
 
 /* Does not wait. @errand may point to NULL. */
 void errand_drop(struct errand **errand);
-
-/* Starts a detached thread with a small stack, which takes no signals. */
-int thread_start(void *(*run)(void *context), void *context);
-
-/* Waits, with @lock held, for @flag to be set, but not past @deadline_ms. */
-void thread_wait(pthread_cond_t *changed, pthread_mutex_t *lock, const bool *flag,
-		 __u64 deadline_ms);
 
 #endif

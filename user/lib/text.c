@@ -70,6 +70,25 @@ struct word text_bytes(__u64 bytes)
 	return word;
 }
 
+static struct word time_text(const struct tm *parts, const char *format)
+{
+	struct word word = { "" };
+
+	if (parts)
+		strftime(word.s, sizeof(word.s), format, parts);
+	return word;
+}
+
+struct word text_utc(time_t when)
+{
+	return time_text(gmtime_r(&when, &(struct tm){ 0 }), "%FT%TZ");
+}
+
+struct word text_local_time(time_t when, const char *format)
+{
+	return time_text(localtime_r(&when, &(struct tm){ 0 }), format);
+}
+
 static int parse_prefix(const char *text, __u64 *number, char **rest)
 {
 	if (!isdigit((unsigned char)*text))

@@ -3,6 +3,7 @@
 #ifndef PLANESTAT_LIB_TEXT_H
 #define PLANESTAT_LIB_TEXT_H
 
+#include <time.h>
 #include "lib/base.h"
 
 #define TEXT_MAX 2048
@@ -29,6 +30,10 @@ void text_append_quoted(char *buffer, size_t size, const char *word);
 
 /* "1.5 GiB" */
 struct word text_bytes(__u64 bytes);
+
+/* "2027-01-02T03:04:05Z" */
+struct word text_utc(time_t when);
+struct word text_local_time(time_t when, const char *format);
 
 /* Parses "4096", "16 MiB" or "1G"; every suffix is a power of 1024. */
 int text_parse_bytes(const char *text, __u64 *bytes);

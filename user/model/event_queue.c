@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/event_queue.h"
-#include "model/event_thread.h"
+#include "lib/thread.h"
 
 #define QUEUE_EVENTS 1024
 
@@ -111,7 +111,7 @@ size_t event_queue_peek(struct history_event *events, size_t room)
 		if (queue.events.n)
 			break;
 		if (next)
-			event_thread_wait(&queue.changed, &queue.lock, next);
+			thread_wait(&queue.changed, &queue.lock, next);
 		else
 			pthread_cond_wait(&queue.changed, &queue.lock);
 	}
@@ -141,7 +141,7 @@ bool event_queue_pause(unsigned int ms)
 
 	pthread_mutex_lock(&queue.lock);
 	open = !queue.closed;
-	while (!queue.closed && event_thread_wait(&queue.changed, &queue.lock, deadline))
+	while (!queue.closed && thread_wait(&queue.changed, &queue.lock, deadline))
 		;
 	pthread_mutex_unlock(&queue.lock);
 	return open;

@@ -2,7 +2,7 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <linux/rtnetlink.h>
-#include "model/event_thread.h"
+#include "lib/thread.h"
 #include "sources/changes_links.h"
 #include "sources/changes_net.h"
 
@@ -143,7 +143,7 @@ struct net_watch *net_watch_start(const struct ps_tables *tables, struct error *
 		w->links_unsure = dump_links(w);
 		net_watch_set_ports(w, tables);
 		dump(w);
-		err = event_thread_start(&w->thread, run, w);
+		err = thread_start(&w->thread, run, w);
 	}
 	if (!err)
 		return w;
@@ -161,7 +161,7 @@ void net_watch_stop(struct net_watch *w)
 	pthread_mutex_unlock(&w->lock);
 	eventfd_write(w->wake, 1);
 	/* A thread that is waiting for RTNL keeps its memory. */
-	if (event_thread_join(w->thread, 2))
+	if (thread_join(w->thread, 2))
 		net_watch_free(w);
 }
 

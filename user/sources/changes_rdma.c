@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <rdma/rdma_netlink.h>
-#include "model/event_thread.h"
+#include "lib/thread.h"
 #include "sources/changes_gids.h"
 #include "sources/changes_outage.h"
 #include "sources/changes_rdma.h"
@@ -225,7 +225,6 @@ static void *run(void *context)
 struct rdma_watch *rdma_watch_start(const struct event_subject *port, struct port_signs signs)
 {
 	struct rdma_watch *w = must(malloc(sizeof(*w)));
-	pthread_t thread;
 
 	*w = (struct rdma_watch){
 		.port = *port,
@@ -235,12 +234,11 @@ struct rdma_watch *rdma_watch_start(const struct event_subject *port, struct por
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
-	if (event_thread_start(&thread, run, w)) {
+	if (thread_start(NULL, run, w)) {
 		set_unreadable(w, "no thread could be started");
 		free(w);
 		return NULL;
 	}
-	pthread_detach(thread);
 	return w;
 }
 
@@ -259,7 +257,7 @@ void rdma_watch_wait(struct rdma_watch *w, __u64 deadline_ms)
 	if (!w)
 		return;
 	pthread_mutex_lock(&w->lock);
-	while (!w->ready && event_thread_wait(&w->changed, &w->lock, deadline_ms))
+	while (!w->ready && thread_wait(&w->changed, &w->lock, deadline_ms))
 		;
 	pthread_mutex_unlock(&w->lock);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "lib/errand.h"
+#include "lib/thread.h"
 #include "sources/sampler.h"
 
 /* Bytes are read each second. What costs more firmware commands, or RTNL, half as often. */
@@ -37,6 +37,7 @@ static void *run(void *context)
 
 	pthread_mutex_lock(&s->lock);
 	while (!s->stopping) {
+		__u64 next_ms;
 		int err;
 
 		s->busy_ms = now_ms();
@@ -62,10 +63,11 @@ static void *run(void *context)
 		s->sampled = true;
 		pthread_cond_broadcast(&s->changed);
 
-		/* On the second, so that all the threads share one wake-up; but never within one. */
-		thread_wait(&s->changed, &s->lock, &s->stopping,
-			    roundup(MAX(backoff.until_ms, s->probe.reading.ms + period_ms / 2),
-				    period_ms));
+		/* On the second, so that all the threads share one wake-up. */
+		next_ms = roundup(MAX(backoff.until_ms, s->probe.reading.ms + period_ms / 2),
+				  period_ms);
+		while (!s->stopping && thread_wait(&s->changed, &s->lock, next_ms))
+			;
 	}
 	pthread_mutex_unlock(&s->lock);
 	vec_free(&s->qps);
@@ -81,7 +83,7 @@ static struct sampler *start(enum probe_kind kind, const struct probe_target *ta
 	memcpy(&s->probe.target, target, sizeof(*target));
 	pthread_mutex_init(&s->lock, NULL);
 	pthread_cond_init(&s->changed, NULL);
-	if (!thread_start(run, s))
+	if (!thread_start(NULL, run, s))
 		return s;
 	free(s);
 	return NULL;
@@ -117,7 +119,8 @@ void sampler_wait(struct sampler *s, __u64 deadline_ms)
 	if (!s)
 		return;
 	pthread_mutex_lock(&s->lock);
-	thread_wait(&s->changed, &s->lock, &s->sampled, deadline_ms);
+	while (!s->sampled && thread_wait(&s->changed, &s->lock, deadline_ms))
+		;
 	s->waited_in_vain = !s->sampled;
 	pthread_mutex_unlock(&s->lock);
 }

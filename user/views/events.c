@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <time.h>
+#include "lib/text.h"
 #include "views/events.h"
 
 void show_event(struct output *out, const struct history_event *event)
 {
-	struct word utc = { "" }, local = { "" };
 	time_t when = event->time_ms / 1000;
-	struct tm parts;
-
-	if (gmtime_r(&when, &parts))
-		strftime(utc.s, sizeof(utc.s), "%FT%TZ", &parts);
-	if (localtime_r(&when, &parts))
-		strftime(local.s, sizeof(local.s), "%F %T", &parts);
 
 	output_row(out);
-	output_text(out, "time", NULL, utc.s);
-	output_text(out, NULL, "TIME", local.s);
+	output_text(out, "time", NULL, text_utc(when).s);
+	output_text(out, NULL, "TIME", text_local_time(when, "%F %T").s);
 	output_number(out, "time_unix_ms", NULL, event->time_ms);
 	output_text(out, "kind", "KIND", event->kind);
 	output_text(out, "netdev", NULL, or_null(event->subject.netdev));

@@ -1,18 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What is wrong now: the verdict first, then evidence, cause and fix. */
-#include <time.h>
 #include "lib/addr.h"
 #include "views/views.h"
-
-static struct word time_text(time_t when, const char *format, bool utc)
-{
-	struct word word = { "" };
-	struct tm parts;
-
-	if ((utc ? gmtime_r : localtime_r)(&when, &parts))
-		strftime(word.s, sizeof(word.s), format, &parts);
-	return word;
-}
 
 static void show_offence(struct output *out, const struct offence *offence)
 {
@@ -35,8 +24,7 @@ static void show_offence(struct output *out, const struct offence *offence)
 	output_text(out, "command", NULL, or_null(offence->owner.comm));
 	output_text(out, "job", NULL, NULL);
 	output_bytes(out, "bytes", NULL, bytes);
-	output_text(out, "since", NULL,
-		    offence->since ? time_text(offence->since, "%FT%TZ", true).s : NULL);
+	output_text(out, "since", NULL, offence->since ? text_utc(offence->since).s : NULL);
 }
 
 static void show_finding(struct output *out, const struct finding *f)
@@ -66,7 +54,7 @@ static void show_finding(struct output *out, const struct finding *f)
 	output_text(out, "fix", NULL, f->fix);
 
 	output_line(out, "%s %s%s: %s", f->severity == SEVERITY_FAULT ? "FAULT" : "WARNING",
-		    f->code, offence->since ? time_text(offence->since, " since %T", false).s : "",
+		    f->code, offence->since ? text_local_time(offence->since, " since %T").s : "",
 		    f->summary);
 	output_line(out, "  evidence  %s", f->evidence);
 	output_line(out, "  cause     %s (%s)", f->cause,

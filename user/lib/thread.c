@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <signal.h>
-#include "model/event_thread.h"
+#include "lib/thread.h"
 
 #define STACK_BYTES (512 << 10)
 
-int event_thread_start(pthread_t *thread, void *(*run)(void *), void *context)
+int thread_start(pthread_t *thread, void *(*run)(void *), void *context)
 {
 	pthread_attr_t attr;
+	pthread_t detached;
 	sigset_t all;
 	int err;
 
@@ -14,12 +15,14 @@ int event_thread_start(pthread_t *thread, void *(*run)(void *), void *context)
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, STACK_BYTES);
 	pthread_attr_setsigmask_np(&attr, &all);
-	err = pthread_create(thread, &attr, run, context);
+	if (!thread)
+		pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
+	err = pthread_create(thread ?: &detached, &attr, run, context);
 	pthread_attr_destroy(&attr);
 	return -err;
 }
 
-bool event_thread_join(pthread_t thread, int seconds)
+bool thread_join(pthread_t thread, int seconds)
 {
 	struct timespec deadline;
 
@@ -31,7 +34,7 @@ bool event_thread_join(pthread_t thread, int seconds)
 	return false;
 }
 
-bool event_thread_wait(pthread_cond_t *changed, pthread_mutex_t *lock, __u64 deadline_ms)
+bool thread_wait(pthread_cond_t *changed, pthread_mutex_t *lock, __u64 deadline_ms)
 {
 	struct timespec deadline = { .tv_sec = (time_t)(deadline_ms / 1000),
 				     .tv_nsec = (long)(deadline_ms % 1000) * 1000000 };
