@@ -60,7 +60,8 @@ static const struct command {
 	{ "status", command_status, READER,
 	  "traffic and misroutes per plane and port (the default)" },
 	{ "findings", command_findings, READER, "what is wrong now, with cause and fix" },
-	{ "top", command_top, READER | TAKES(INTERVAL), "the same, live" },
+	{ "top", command_top, READER | TAKES(INTERVAL),
+	  "rates, pause, the busiest processes and the findings, live" },
 	{ "events", command_events, TAKES(JSON) | TAKES(SINCE), "what happened earlier" },
 	{ "record", command_record,
 	  TAKES(JSON) | TAKES(MAP) | TAKES(INTERVAL) | TAKES(IP_INTERVAL) | TAKES(DURATION) |

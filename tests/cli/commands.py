@@ -21,6 +21,7 @@ def test_status_needs_no_configuration():
           [("inband", counts(30, 3), counts(0, 0)),
            ("storage", counts(500, 600), counts(100, 200)),
            ("compute", counts(0, 0), counts(2**62 + 4, 12))])
+    equal({p["misrouted"]["flows"] for p in answer["planes"]}, {None})
     has(only(answer["ports"], device="mlx5_1"), netdev="ib0", port=1, pci="0000:2a:00.0")
 
 

@@ -5,38 +5,17 @@ import os
 import re
 
 from lib import tap
-from lib.shell import run
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, equal, has, only
+from lib.terminal import Terminal
 from tree import PLANESTAT, Tree, small_node
 
 FAST = "--interval", "100ms"
 COLOUR = r"\x1b\[(\d+;)*3[0-7]m"
 
 
-class Terminal:
-    """Runs top in tmux. Once it ends, the shell tells how, and whether the modes were restored."""
-
-    def __init__(self, tree, *arguments, size=(80, 24), env=""):
-        self.socket = tree.root / "tmux"
-        command = " ".join(map(str, [env, PLANESTAT, "top", "--root", tree.root, *arguments]))
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", size[0], "-y", size[1], "sh", "-c",
-                  f'trap : INT; modes=$(stty -g); {command}; echo "exit $?";'
-                  '[ "$modes" = "$(stty -g)" ] && echo sane; read line')
-        defer(self.tmux, "kill-server")
-
-    def tmux(self, *words):
-        return run(["tmux", "-u", "-S", self.socket, *map(str, words)]).stdout
-
-    def shows(self, *patterns):
-        def check():
-            text = self.tmux("capture-pane", "-p")
-            for pattern in patterns:
-                assert re.search(pattern, text, re.M), f"{pattern} is not in\n{text}"
-            return text
-        return eventually(check)
-
-    def resize(self, width, height):
-        self.tmux("resize-window", "-x", width, "-y", height)
+def on_terminal(tree, *arguments, size=(80, 24), env=""):
+    words = [env, PLANESTAT, "top", "--root", tree.root, *arguments]
+    return Terminal(" ".join(map(str, words)), size)
 
 
 def dgx_h100():
@@ -62,7 +41,7 @@ def set_counter(tree, netdev, value):
 
 def test_twelve_ports_fit_and_a_smaller_terminal_says_what_it_hides():
     tree = dgx_h100()
-    top = Terminal(tree, *FAST, "--map", tree.map)
+    top = on_terminal(tree, *FAST, "--map", tree.map)
     text = top.shows(r"\ACANNOT TELL", r"^compute +8/8 up +0 +0 +0 +0 ", "^oob +not visible",
                      "^Not seen: .*--root", "q quits")
     equal(len(re.findall(r" (mlx5_\d+|enp\d+s0np0) ", text)), 12)
@@ -83,7 +62,7 @@ def test_twelve_ports_fit_and_a_smaller_terminal_says_what_it_hides():
 
 def test_rise_is_a_spark_and_an_unreadable_counter_is_unknown():
     tree = small_node()
-    top = Terminal(tree, *FAST, size=(220, 24))
+    top = on_terminal(tree, *FAST, size=(220, 24))
     top.shows(r"eth0 \(bond0\) +- +- +0 +0 ")
     set_counter(tree, "eth0", 10**9)
     top.shows("eth0 .*█")
@@ -93,7 +72,7 @@ def test_rise_is_a_spark_and_an_unreadable_counter_is_unknown():
 
 def test_q_and_ctrl_c_leave_the_terminal_as_it_was():
     for key in "q", "C-c":
-        top = Terminal(small_node(), "--interval", "1h")
+        top = on_terminal(small_node(), "--interval", "1h")
         top.shows("q quits")
         top.tmux("send-keys", key)
         top.shows(r"\Aexit 0\nsane")
@@ -102,7 +81,7 @@ def test_q_and_ctrl_c_leave_the_terminal_as_it_was():
 
 def test_colour_unless_no_color_and_never_green_when_blind():
     for env, coloured in ("NO_COLOR=", True), ("NO_COLOR=1", False):
-        top = Terminal(small_node(), env=env)
+        top = on_terminal(small_node(), env=env)
         top.shows("q quits")
         text = top.tmux("capture-pane", "-pe")
         equal(bool(re.search(COLOUR, text)), coloured)
@@ -111,7 +90,7 @@ def test_colour_unless_no_color_and_never_green_when_blind():
 
 def test_terminal_that_cannot_be_driven_gets_one_frame():
     for name in "dumb", "no-such-terminal":
-        Terminal(small_node(), *FAST, env=f"TERM={name}", size=(160, 40)).shows(
+        on_terminal(small_node(), *FAST, env=f"TERM={name}", size=(160, 40)).shows(
             "CANNOT TELL", "^exit 0\nsane")
 
 
@@ -120,7 +99,7 @@ def test_names_stay_text_and_in_their_columns():
     tree.netdev("a\x1b[31m\udcff", "0000:01:00.0")
     tree.netdev("网网网网网", "0000:02:00.0")
     tree.hca("卡" * 10, "0000:03:00.0", port_xmit_data=0, port_rcv_data=0)
-    Terminal(tree, *FAST).shows(r" a\?\[31m\? {13}- ", " 网{5} {10}- ", " 卡{6}~ {7}0 ")
+    on_terminal(tree, *FAST).shows(r" a\?\[31m\? {13}- ", " 网{5} {10}- ", " 卡{6}~ {7}0 ")
 
 
 def test_pipe_gets_one_plain_frame_with_the_verdict_first():

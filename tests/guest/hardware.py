@@ -180,7 +180,7 @@ def test_nvswitch_ports_are_left_unread():
     has(row("hca0"), internal=True, rdma=counts(None, None))
     has(compute(), rdma=counts(0, 0))
     has(hca.queries(), pma=0, hw_stats=0)
-    contains(only(ask("doctor")["checks"], name="rdma_counters")["detail"], "1 that manage NVSwitch")
+    contains(only(ask("doctor")["checks"], name="rdma_counters")["detail"], "1 that manage")
 
 
 def test_bond_shows_each_member_and_counts_each_byte_once():

@@ -101,6 +101,7 @@ def mpi_over(link):
     job = spawn(["mpirun", "--allow-run-as-root", "--host", "a,b", "--mca", "pml", "ob1",
                  "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", link.netdev,
                  "--mca", "oob_tcp_if_include", "mgmt0", "--mca", "osc", "^ucx",
+                 "--mca", "mpi_yield_when_idle", "1",
                  "NPopenmpi", "-l", str(MIB), "-u", str(MIB), "-p", "0", "-n", "4",
                  "-o", "/dev/null"])
     pid = eventually(lambda: pid_of("NPopenmpi"), 60)

@@ -265,13 +265,12 @@ def test_runs_ahead_of_a_cni_and_beside_the_agent():
 
 
 def test_time_without_hooks_is_unknown():
-    if HAS_TCX:
-        raise tap.Skip("a tcx link outlives the qdisc")
     recording = Recording("quiet0")
-    sh("tc qdisc del dev quiet0 clsact")
+    sh("tc qdisc replace dev quiet0 clsact && tc qdisc del dev quiet0 clsact")
     result = recording.interrupt()
-    contains(notes(result), "displaced")
-    assert None in [sample["bytes"] for sample in result["samples"]]
+    # A tcx link outlives the qdisc, and then nothing is missed.
+    equal("displaced" in notes(result), not HAS_TCX)
+    equal(None in [sample["bytes"] for sample in result["samples"]], not HAS_TCX)
 
 
 def test_bad_usage_is_refused():

@@ -1,14 +1,13 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
 """planestat top on a DGX H100 of fake HCAs, with a live agent and real traffic."""
-import re
 import time
 
 from lib import fakehca, openings, tap, traffic
 from lib.network import MGMT
 from lib.product import Agent, ask, load_module
-from lib.shell import run
 from lib.tap import defer, equal, eventually, only
+from lib.terminal import Terminal
 from lib.traffic import MIB
 
 PLANES = """planes:
@@ -21,35 +20,20 @@ thresholds: {leak_bytes: 1 MiB}
 RAIL_BYTES = 45e9
 
 
-def tmux(*words):
-    return run(["tmux", "-u", "-S", "/tmp/top.tmux", *words]).stdout
-
-
-def shows(*patterns):
-    def check():
-        text = tmux("capture-pane", "-p")
-        for pattern in patterns:
-            assert re.search(pattern, text, re.M), f"{pattern} is not in\n{text}"
-        return text
-    return eventually(check, 30)
-
-
 def setup():
-    global agent, hcas
+    global agent, hcas, top
     fakehca.load()
     hcas = fakehca.dgx_h100("roce")
     for rail in hcas[:8]:
         rail.rate(rdma_tx_bytes=RAIL_BYTES, rdma_rx_bytes=RAIL_BYTES / 2)
     load_module()
     agent = Agent(planes=PLANES)
-    tmux("-f", "/dev/null", "new-session", "-d", "-x", "80", "-y", "24",
-         f"planestat top --interval 500ms --map {Agent.MAP}")
-    defer(tmux, "kill-server")
+    top = Terminal(f"planestat top --interval 500ms --map {Agent.MAP}")
 
 
 def test_healthy_node_shows_every_rail_at_its_rate():
-    shows(r"\AOK", r"^compute +8/8 up +2\.\d\dT +1\.\d\dT ",
-          r"(^compute +mlx5_\d+ +3\d\dG +1\d\dG .*[▇█]\n){8}")
+    top.shows(r"\AOK", r"^compute +8/8 up +2\.\d\dT +1\.\d\dT ",
+              r"(^compute +mlx5_\d+ +3\d\dG +1\d\dG .*[▇█]\n){8}")
 
     def rate_is_right():
         compute = only(ask("top", "--interval", "200ms")["planes"], name="compute")
@@ -62,8 +46,8 @@ def test_paused_rail_shows_its_share_of_the_time():
     hcas[3].set(pfc=1 << 3)
     hcas[3].rate(prio3_pause_rx=900, prio3_pause_rx_us=380000)
     defer(lambda: hcas[3].rate(prio3_pause_rx=0, prio3_pause_rx_us=0))
-    shows(r"^compute +mlx5_5 .* [34]\d\.\d% ", r"^compute +8/8 up .* [34]\d\.\d% ",
-          r"^compute +mlx5_6 .* 0f/s ")
+    top.shows(r"^compute +mlx5_5 .* [34]\d\.\d% ", r"^compute +8/8 up .* [34]\d\.\d% ",
+              r"^compute +mlx5_6 .* 0f/s ")
 
 
 def test_leak_is_named_with_its_process_and_flow():
@@ -75,11 +59,11 @@ def test_leak_is_named_with_its_process_and_flow():
 
     pid = traffic.fork(job, "训练\x1b[2J")
     defer(traffic.kill, pid)
-    shows(r"\AFAULT", rf"^inband +训练\?\[2J \({pid}\) +[\d.]+[kMG] .* gpu-leak-tcp",
-          "^fault gpu-leak-tcp", "^Hidden: ", r"(^compute +mlx5_.*\n){8}")
-    tmux("resize-window", "-x", "132", "-y", "43")
-    defer(tmux, "resize-window", "-x", "80", "-y", "24")
-    shows(rf"mgmt0 :\d+ > {MGMT.b}:{traffic.PLAIN_PORT} .*\({pid}\)", "^  fix: ")
+    top.shows(r"\AFAULT", rf"^inband +训练\?\[2J \({pid}\) +[\d.]+[kMG] .* gpu-leak-tcp",
+              "^fault gpu-leak-tcp", "^Hidden: ", r"(^compute +mlx5_.*\n){8}")
+    top.resize(132, 43)
+    defer(top.resize, 80, 24)
+    top.shows(rf"mgmt0 :\d+ > {MGMT.b}:{traffic.PLAIN_PORT} .*\({pid}\)", "^  fix: ")
 
     def flow_is_listed():
         answer = ask("top", "--interval", "300ms")
@@ -91,13 +75,13 @@ def test_leak_is_named_with_its_process_and_flow():
 
 def test_it_follows_the_agent_and_a_port_as_they_go_and_return():
     agent.stop()
-    shows(r"\A(?!OK)", "^Not seen: .*no agent", r"^compute +mlx5_11 +3\d\dG ")
+    top.shows(r"\A(?!OK)", "^Not seen: .*no agent", r"^compute +mlx5_11 +3\d\dG ")
     agent.start()
-    shows(r"\AOK", r"^compute +mlx5_11 +3\d\dG ")
+    top.shows(r"\AOK", r"^compute +mlx5_11 +3\d\dG ")
     hcas[0].remove()
-    shows(r"\AFAULT", "^compute +7/7 up", r"^compute +mlx5_11 +3\d\dG ")
+    top.shows(r"\AFAULT", "^compute +7/7 up", r"^compute +mlx5_11 +3\d\dG ")
     fakehca.add("mlx5_0")
-    shows("^compute +8/8 up", "^compute +mlx5_0 +0 +0 ")
+    top.shows("^compute +8/8 up", "^compute +mlx5_0 +0 +0 ")
 
 
 tap.main(setup)

@@ -62,6 +62,7 @@ TEST(hardware_rate_is_preferred_to_a_difference)
 	first_look();
 	PORT("rail0")->traffic.rdma.tx = 1000;
 	PORT("rail1")->traffic.rdma.tx = 1000;
+	PORT("rail1")->hardware.states[PS_RDMA_BYTES + PS_TX] = COUNTER_FRESH;
 	PORT("rail1")->hardware.rates[PS_RDMA_BYTES + PS_TX] = 70;
 	PORT("stor0")->hardware.states[PS_RDMA_BYTES + PS_TX] = COUNTER_SATURATED;
 	two_seconds_later();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The node's rates: live on a terminal, and otherwise once. */
+#include <math.h>
 #include "commands/feed.h"
 #include "views/top.h"
 #include "views/top_screen.h"
@@ -8,6 +9,9 @@
 /* Each frame has the agent list every flow. */
 #define SHORTEST_INTERVAL_MS 100
 #define LONGEST_INTERVAL_MS (3600 * 1000ULL)
+
+#define WARM_UP_MS 250
+#define WARM_UP_TRIES 20
 
 struct watch {
 	struct feed feed;
@@ -33,11 +37,25 @@ static void watch_close(struct watch *w)
 	feed_close(&w->feed);
 }
 
+static bool lacks_a_mean(const struct summary *s)
+{
+	for (unsigned int row = 0; row < s->tables.nr_ports; row++)
+		if (s->ports[row].hardware.states[PS_RDMA_BYTES] == COUNTER_FRESH &&
+		    isnan(s->ports[row].hardware.rates[PS_RDMA_BYTES]))
+			return true;
+	return false;
+}
+
 static int show_once(struct watch *w, __u64 interval_ms, bool json)
 {
 	CLEANUP(frame_free) struct frame frame = { 0 };
 	struct output out = { .json = json };
 
+	/* With no agent, the hardware has only just been sampled for the first time. */
+	for (int i = 0; i < WARM_UP_TRIES && w->model && lacks_a_mean(&w->model->s); i++) {
+		usleep(WARM_UP_MS * 1000);
+		watch_update(w);
+	}
 	usleep(interval_ms * 1000);
 	if (!watch_update(w))
 		return log_failure(&w->error);

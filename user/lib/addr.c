@@ -62,3 +62,18 @@ struct ps_subnet addr_subnet(const union ps_addr *addr, unsigned int length)
 	}
 	return subnet;
 }
+
+struct word protocol_text(__u8 protocol)
+{
+	static const char *const names[256] = {
+		[IPPROTO_ICMP] = "icmp", [IPPROTO_IGMP] = "igmp",     [IPPROTO_TCP] = "tcp",
+		[IPPROTO_UDP] = "udp",	 [IPPROTO_ICMPV6] = "icmpv6",
+	};
+	struct word word = { "" };
+
+	if (names[protocol])
+		copy_name(word.s, names[protocol]);
+	else
+		append(word.s, "%u", protocol);
+	return word;
+}

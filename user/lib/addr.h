@@ -19,6 +19,9 @@ int addr_parse_prefix(const char *text, union ps_addr *addr, unsigned int *lengt
 
 struct ps_subnet addr_subnet(const union ps_addr *addr, unsigned int length);
 
+/* "tcp", or an IP protocol's number. */
+struct word protocol_text(__u8 protocol);
+
 static inline bool addr_equal(const union ps_addr *a, const union ps_addr *b)
 {
 	return a->halves[0] == b->halves[0] && a->halves[1] == b->halves[1];

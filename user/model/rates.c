@@ -136,6 +136,15 @@ static struct pause_rate port_pause(const struct port *port, enum ps_direction d
 	return (struct pause_rate){ PAUSE_UNKNOWN, NAN };
 }
 
+/* An InfiniBand port's counters hold its IPoIB bytes too. */
+static double hardware_rdma_rate(const struct summary *s, unsigned int row, enum ps_direction dir)
+{
+	const float *rates = s->ports[row].hardware.rates;
+	float rdma = rates[PS_RDMA_BYTES + dir], ip = rates[PS_IP_BYTES + dir];
+
+	return (s->tables.ports[row].flags & PS_PORT_IPOIB) && ip > 0 ? rdma - MIN(rdma, ip) : rdma;
+}
+
 static void rate_port(const struct step *step, unsigned int row, struct traffic_rates *rates)
 {
 	const struct port *port = &step->now->ports[row];
@@ -152,10 +161,8 @@ static void rate_port(const struct step *step, unsigned int row, struct traffic_
 
 	for (int dir = 0; dir < PS_DIRECTIONS; dir++) {
 		/* Hardware is sampled out of step with the models, so a difference would beat. */
-		if (!isnan(port->hardware.rates[PS_RDMA_BYTES + dir]))
-			rates->rdma[dir] = port->hardware.rates[PS_RDMA_BYTES + dir];
-		else if (port->hardware.states[PS_RDMA_BYTES + dir] >= COUNTER_STALE)
-			rates->rdma[dir] = NAN;
+		if (port->hardware.states[PS_RDMA_BYTES + dir] != COUNTER_UNKNOWN)
+			rates->rdma[dir] = hardware_rdma_rate(step->now, row, dir);
 		rates->pause[dir] = port_pause(port, dir);
 	}
 }

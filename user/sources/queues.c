@@ -323,13 +323,19 @@ void queues_count(struct queues *q, struct summary *s, unsigned int row, struct 
 {
 	struct ps_traffic *traffic = &s->ports[row].traffic;
 	struct watch *watch = &q->watches.at[row];
+	struct ps_misrouted seen;
 
 	if (!watch->port.device[0])
 		return;
 	charge_bytes(watch, traffic->rdma, is_off_limits(&s->tables, row), ledger, ms);
-	add_misrouted(&traffic->misrouted, watch->misrouted);
+	seen = watch->misrouted;
+	/* A mere reader knows only what the module has counted, or what is there now. */
+	if (!s->agent_pid)
+		seen = (struct ps_misrouted){ q->module || seen.flows ? seen.flows : PS_UNKNOWN,
+					      PS_UNKNOWN };
+	add_misrouted(&traffic->misrouted, seen);
 	add_misrouted(&shares[ps_rdma_plane(&s->tables, ps_all_served(&s->tables, row))].misrouted,
-		      watch->misrouted);
+		      seen);
 }
 
 static void report_port(const struct queues *q, struct model *model, unsigned int row)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* IP flows, the largest first. */
-#include <netinet/in.h>
 #include "lib/addr.h"
 #include "model/services.h"
 #include "views/views.h"
@@ -13,21 +12,6 @@ static __u64 flow_bytes(const struct flow *flow)
 static int largest_first(const void *a, const void *b)
 {
 	return COMPARE(flow_bytes(b), flow_bytes(a));
-}
-
-static struct word protocol_text(unsigned int protocol)
-{
-	static const char *const names[256] = {
-		[IPPROTO_ICMP] = "icmp", [IPPROTO_IGMP] = "igmp",     [IPPROTO_TCP] = "tcp",
-		[IPPROTO_UDP] = "udp",	 [IPPROTO_ICMPV6] = "icmpv6",
-	};
-	struct word word = { "" };
-
-	if (names[protocol])
-		copy_name(word.s, names[protocol]);
-	else
-		append(word.s, "%u", protocol);
-	return word;
 }
 
 static void show_end(struct output *out, const char *key, const char *port_key, const char *title,

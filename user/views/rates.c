@@ -76,7 +76,7 @@ static void show_busiest(struct output *out, const struct model *model, const st
 		output_row(out);
 		output_text(out, "netdev", NULL, model->s.tables.ports[flow->row].netdev);
 		output_number(out, "vlan", NULL, or_unknown(flow->vlan));
-		output_number(out, "protocol_number", NULL, flow->protocol);
+		output_text(out, "protocol", NULL, protocol_text(flow->protocol).s);
 		output_text(out, "local", NULL, addr_text(&flow->local).s);
 		output_number(out, "local_port", NULL, or_unknown(flow->local_port));
 		output_text(out, "peer", NULL, addr_text(&flow->peer).s);
