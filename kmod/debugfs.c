@@ -159,21 +159,18 @@ static int show_ports(struct seq_file *s, const struct ps_report *report)
 	return 0;
 }
 
-static void put_pause(struct seq_file *s, const struct ps_report *report, const struct ps_pfc *pfc)
+static void put_pause(struct seq_file *s, struct ps_bytes frames, struct ps_bytes microseconds)
 {
-	bool link = pfc->priority >= PS_PRIORITIES;
-
-	put_port(s, &report->tables.ports[pfc->row]);
-	if (link)
-		seq_puts(s, " link    ");
-	else
-		seq_printf(s, " %-8u", pfc->priority);
-	put_count(s, pfc->frames.tx);
-	put_count(s, pfc->frames.rx);
-	put_count(s, pfc->microseconds.tx);
-	put_count(s, pfc->microseconds.rx);
-	put_count(s, link ? ps_report_counter(report, pfc->row, PS_XMIT_WAIT) : PS_UNKNOWN);
+	put_count(s, frames.tx);
+	put_count(s, frames.rx);
+	put_count(s, microseconds.tx);
+	put_count(s, microseconds.rx);
 	seq_putc(s, '\n');
+}
+
+static struct ps_bytes pair_at(const u64 *counters)
+{
+	return (struct ps_bytes){ counters[0], counters[1] };
 }
 
 static int show_pause(struct seq_file *s, const struct ps_report *report)
@@ -183,24 +180,35 @@ static int show_pause(struct seq_file *s, const struct ps_report *report)
 	seq_puts(
 		s,
 		"# tx: this port paused its peer. rx: it was paused. Priorities and times need the agent.\n");
-	seq_puts(s, "netdev          device          port priority       tx_frames       rx_frames"
-		    "    tx_paused_us    rx_paused_us xmit_wait_ticks\n");
+	seq_puts(
+		s,
+		"netdev          device          port priority       tx_frames       rx_frames    tx_paused_us    rx_paused_us\n");
 	for (row = 0; row < report->tables.nr_ports; row++) {
-		struct ps_pfc link = {
-			.row = row,
-			.priority = PS_WHOLE_LINK,
-			.frames = { ps_report_counter(report, row, PS_PAUSE_FRAMES),
-				    ps_report_counter(report, row, PS_PAUSE_FRAMES + 1) },
-			.microseconds = PS_UNKNOWN_BYTES,
-		};
+		put_port(s, &report->tables.ports[row]);
+		seq_puts(s, " link    ");
+		put_pause(s, pair_at(&report->counters[row][PS_PAUSE_FRAMES]),
+			  pair_at(&report->counters[row][PS_PAUSE_US]));
 
-		for (i = 0; i < report->nr_pfc; i++)
-			if (report->pfc[i].row == row && report->pfc[i].priority >= PS_PRIORITIES)
-				link = report->pfc[i];
-		put_pause(s, report, &link);
-		for (i = 0; i < report->nr_pfc; i++)
-			if (report->pfc[i].row == row && report->pfc[i].priority < PS_PRIORITIES)
-				put_pause(s, report, &report->pfc[i]);
+		for (i = 0; i < report->nr_pfc; i++) {
+			if (report->pfc[i].row != row)
+				continue;
+			put_port(s, &report->tables.ports[row]);
+			seq_printf(s, " %-8u", report->pfc[i].priority);
+			put_pause(s, report->pfc[i].frames, report->pfc[i].microseconds);
+		}
+	}
+
+	seq_puts(s, "\n# Congestion and errors. A counter that is not listed is unknown.\n");
+	seq_puts(s,
+		 "netdev          device          port counter                           value\n");
+	for (row = 0; row < report->tables.nr_ports; row++) {
+		for (i = 0; i < PS_LINK_COUNTERS; i++) {
+			if (!ps_counter_name(i) || report->counters[row][i] == PS_UNKNOWN)
+				continue;
+			put_port(s, &report->tables.ports[row]);
+			seq_printf(s, " %-23s %*llu\n", ps_counter_name(i), COUNT_WIDTH,
+				   report->counters[row][i]);
+		}
 	}
 	return 0;
 }

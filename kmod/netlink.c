@@ -102,10 +102,12 @@ static int get_counts(struct genl_info *info)
 
 static int set_pause(struct genl_info *info)
 {
+	const struct nlattr *counters = info->attrs[PS_ATTR_COUNTERS];
 	const struct nlattr *pfc = info->attrs[PS_ATTR_PFC];
 
-	if (!pfc || ps_pfc_set(nla_data(pfc), nla_len(pfc))) {
-		GENL_SET_ERR_MSG(info, "the priorities are missing, or of the wrong size");
+	if (!pfc || !counters ||
+	    ps_pause_set(nla_data(pfc), nla_len(pfc), nla_data(counters), nla_len(counters))) {
+		GENL_SET_ERR_MSG(info, "the counters do not fit the loaded tables");
 		return -EINVAL;
 	}
 	return 0;
@@ -159,7 +161,7 @@ static int handle(struct sk_buff *skb, struct genl_info *info)
 static const struct nla_policy policy[PS_ATTRS] = {
 	[PS_ATTR_TABLES] = { .type = NLA_BINARY }, [PS_ATTR_MISROUTED] = { .type = NLA_FLAG },
 	[PS_ATTR_CURSOR] = { .type = NLA_U32 },	   [PS_ATTR_TRAFFIC] = { .type = NLA_BINARY },
-	[PS_ATTR_PFC] = { .type = NLA_BINARY },
+	[PS_ATTR_PFC] = { .type = NLA_BINARY },	   [PS_ATTR_COUNTERS] = { .type = NLA_BINARY },
 };
 
 #define ADMIN_OP(command)                                                \

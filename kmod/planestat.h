@@ -127,14 +127,14 @@ struct ps_report {
 	struct ps_port_count counts[PS_MAX_PORTS];
 	struct ps_pause pauses[PS_MAX_PORTS];
 	struct ps_pfc pfc[PS_MAX_PFC];
+	u64 counters[PS_MAX_PORTS][PS_LINK_COUNTERS];
 	unsigned int nr_counts, nr_pauses, nr_pfc;
 	bool from_agent;
 };
 
 struct ps_report *ps_report_new(void);
 int ps_traffic_set(const void *data, size_t size);
-u64 ps_report_counter(const struct ps_report *report, u32 row, enum ps_counter counter);
-int ps_pfc_set(const void *data, size_t size);
+int ps_pause_set(const void *pfc, size_t pfc_size, const void *counters, size_t counters_size);
 void ps_traffic_forget(void);
 
 /* netlink.c */

@@ -14,18 +14,24 @@
 
 static struct ps_traffic pushed[PS_MAX_PORTS + PS_MAX_PLANES];
 static u64 pushed_until; /* in jiffies, or 0 */
-static struct ps_pfc pfc[PS_MAX_PFC];
+static u64 pushed_counters[PS_MAX_PORTS][PS_LINK_COUNTERS];
+static struct ps_pfc pushed_pfc[PS_MAX_PFC];
 static unsigned int nr_pfc;
 
-int ps_pfc_set(const void *data, size_t size)
+int ps_pause_set(const void *pfc, size_t pfc_size, const void *counters, size_t counters_size)
 {
-	if (size > sizeof(pfc) || size % sizeof(*pfc))
-		return -EINVAL;
+	int err = -EINVAL;
+
 	spin_lock(&ps_lock);
-	memcpy(pfc, data, size);
-	nr_pfc = size / sizeof(*pfc);
+	if (pfc_size <= sizeof(pushed_pfc) &&
+	    counters_size == ps_tables->nr_ports * sizeof(*pushed_counters)) {
+		memcpy(pushed_pfc, pfc, pfc_size);
+		memcpy(pushed_counters, counters, counters_size);
+		nr_pfc = pfc_size / sizeof(*pushed_pfc);
+		err = 0;
+	}
 	spin_unlock(&ps_lock);
-	return 0;
+	return err;
 }
 
 int ps_traffic_set(const void *data, size_t size)
@@ -47,7 +53,6 @@ void ps_traffic_forget(void)
 {
 	lockdep_assert_held(&ps_lock);
 	pushed_until = 0;
-	nr_pfc = 0;
 }
 
 static struct ps_bytes netdev_bytes(const struct ps_port *port)
@@ -88,11 +93,13 @@ static bool is_fresh(u64 ms)
 }
 
 /* One of the module's own samples; unknown if it is stale, or stuck at its highest value. */
-u64 ps_report_counter(const struct ps_report *report, u32 row, enum ps_counter counter)
+static u64 sampled(const struct ps_report *report, u32 row, enum ps_counter counter)
 {
 	const struct ps_port_count *count = count_of(report, row);
 	unsigned int i;
 
+	if (counter >= PS_MODULE_COUNTERS)
+		return PS_UNKNOWN;
 	if (counter >= PS_PAUSE_FRAMES) {
 		for (i = 0; i < report->nr_pauses; i++)
 			if (report->pauses[i].ifindex == report->tables.ports[row].ifindex &&
@@ -109,18 +116,19 @@ u64 ps_report_counter(const struct ps_report *report, u32 row, enum ps_counter c
 static void count_alone(struct ps_report *report)
 {
 	const struct ps_tables *t = &report->tables;
-	unsigned int i;
+	unsigned int i, counter;
 
 	for (i = 0; i < t->nr_ports; i++) {
 		const struct ps_port_count *count = count_of(report, i);
 		struct ps_traffic *port = &report->ports[i];
 		struct ps_traffic *plane = &report->planes[ps_rdma_plane(t, ps_all_served(t, i))];
 
+		for (counter = 0; counter < PS_LINK_COUNTERS; counter++)
+			report->counters[i][counter] = sampled(report, i, counter);
 		port->ip = netdev_bytes(&t->ports[i]);
 		if (t->ports[i].device[0])
-			port->rdma = (struct ps_bytes){ ps_report_counter(report, i, PS_RDMA_BYTES),
-							ps_report_counter(report, i,
-									  PS_RDMA_BYTES + 1) };
+			port->rdma = (struct ps_bytes){ report->counters[i][PS_RDMA_BYTES],
+							report->counters[i][PS_RDMA_BYTES + 1] };
 		if (t->ports[i].flags & PS_PORT_IPOIB)
 			port->rdma = ps_without_ipoib(port->rdma, port->ip);
 		port->misrouted =
@@ -152,7 +160,8 @@ struct ps_report *ps_report_new(void)
 	report->from_agent = get_jiffies_64() < pushed_until;
 	if (report->from_agent) {
 		report->nr_pfc = nr_pfc;
-		memcpy(report->pfc, pfc, nr_pfc * sizeof(*pfc));
+		memcpy(report->pfc, pushed_pfc, nr_pfc * sizeof(*pushed_pfc));
+		memcpy(report->counters, pushed_counters, t->nr_ports * sizeof(*pushed_counters));
 		memcpy(report->ports, pushed, t->nr_ports * sizeof(*pushed));
 		memcpy(report->planes, pushed + t->nr_ports, t->nr_planes * sizeof(*pushed));
 	}

@@ -33,7 +33,9 @@ enum ps_counter {
 	PS_TIMEOUTS,
 	PS_RNR_NAKS,
 	PS_CARRIER_DOWN,
-	PS_IP_BYTES,
+	PS_LINK_COUNTERS, /* debugfs shows all before this */
+
+	PS_IP_BYTES = PS_LINK_COUNTERS,
 
 	/* A pair for each priority: see PS_PRIORITY(). */
 	PS_PFC_FRAMES = PS_IP_BYTES + 2,
@@ -43,6 +45,28 @@ enum ps_counter {
 };
 
 #define PS_PRIORITY(pair, priority) ((pair) + 2 * (priority))
+
+/* The name of a congestion or error counter, in JSON and debugfs; NULL for any other. */
+static inline const char *ps_counter_name(unsigned int counter)
+{
+	static const char *const names[PS_LINK_COUNTERS] = {
+		[PS_XMIT_WAIT] = "xmit_wait_ticks",
+		[PS_LINK_DOWNED] = "link_downs",
+		[PS_SYMBOL_ERRORS] = "symbol_errors",
+		[PS_RCV_ERRORS] = "receive_errors",
+		[PS_XMIT_DISCARDS] = "transmit_discards",
+		[PS_CNP_SENT] = "cnp_sent_packets",
+		[PS_CNP_HANDLED] = "cnp_handled_packets",
+		[PS_ECN_MARKED] = "ecn_marked_packets",
+		[PS_OUT_OF_SEQUENCE] = "out_of_sequence_packets",
+		[PS_SEQUENCE_ERRORS] = "sequence_errors",
+		[PS_TIMEOUTS] = "timeouts",
+		[PS_RNR_NAKS] = "rnr_naks",
+		[PS_CARRIER_DOWN] = "carrier_downs",
+	};
+
+	return counter < PS_LINK_COUNTERS ? names[counter] : NULL;
+}
 
 /* The standard data counters count words of this many bytes, at any link width. */
 #define PS_DATA_WORD 4

@@ -32,7 +32,8 @@
  * @PS_CMD_SET_TRAFFIC: Give debugfs what only an agent can count, in
  *	PS_ATTR_TRAFFIC: a record for each port in the tables, then one for each
  *	plane. It is shown for PS_TRAFFIC_LIFE_MS.
- * @PS_CMD_SET_PAUSE: The same for per-priority pause, in PS_ATTR_PFC.
+ * @PS_CMD_SET_PAUSE: The same for pause and congestion: PS_ATTR_PFC, and in
+ *	PS_ATTR_COUNTERS the first PS_LINK_COUNTERS of each port in the tables.
  * @PS_CMD_SUBSCRIBE: Send events to this socket until it is closed.
  * @PS_CMD_EVENTS: From the module: PS_ATTR_QPS, one record for each queue
  *	pair that connected, became misrouted or was destroyed, oldest first.
@@ -59,6 +60,7 @@ enum ps_attribute {
 	PS_ATTR_TRAFFIC, /* struct ps_traffic[] */
 	PS_ATTR_PAUSES, /* struct ps_pause[] */
 	PS_ATTR_PFC, /* struct ps_pfc[] */
+	PS_ATTR_COUNTERS, /* __u64[][PS_LINK_COUNTERS] */
 	PS_ATTRS
 };
 
@@ -140,9 +142,8 @@ struct ps_pause {
 };
 
 #define PS_MAX_PFC 512
-#define PS_WHOLE_LINK PS_PRIORITIES
 
-/* What an agent read of one priority of a row, or of PS_WHOLE_LINK. Any count may be unknown. */
+/* What an agent read of one priority of a row. Any count may be unknown. */
 struct ps_pfc {
 	__u32 row, priority;
 	struct ps_bytes frames, microseconds;

@@ -70,7 +70,8 @@ def main():
         unshare = ["sudo"] * (os.geteuid() != 0) + ["unshare", "--net", "--mount"]
         os.execvp(unshare[0], unshare + [sys.argv[0], "inside"])
 
-    run("mount -t sysfs sysfs /sys && mount -t tmpfs tmpfs /run")
+    run("mount -t sysfs sysfs /sys && mount -t tmpfs tmpfs /run"
+        " && mount -t tmpfs tmpfs /var/lib")
     for i, name in enumerate(["mgmt0", "stor0"] + [f"rail{n}" for n in range(8)]):
         run(f"ip link add {name} type veth peer name far{i}")
     with open("/run/planes.yaml", "w") as file:

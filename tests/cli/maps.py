@@ -44,6 +44,7 @@ def test_saved_another_way_it_reads_the_same():
 def test_each_mistake_gets_its_line_cause_and_correction():
     tree = small_node()
     for old, new, line, message in [
+        ("planes:", "```yaml\nplanes:", 1, "Markdown fence"),
         ("planes:", "plains:", 1, 'did you mean "planes"'),
         ("planes:\n", "inband:\nplanes:\n", 1, 'indent it under "planes:"'),
         ("  inband:", "  inbnad:", 2, 'did you mean "inband"'),

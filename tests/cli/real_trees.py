@@ -51,6 +51,9 @@ def test_h100():
     status, counters = check(linked("gpud-h100"), 9)
     # Words are four bytes on this 2X link too.
     equal(only(status, device="mlx5_bond_0")["rdma"], only(status, device="mlx5_0")["rdma"])
+    # A RoCE port has a netdev, which this tree leaves out; an InfiniBand port needs none.
+    equal([only(status, device=name)["ip"]["tx_bytes"] for name in ("mlx5_bond_0", "mlx5_0")],
+          [None, 0])
     has(only(counters, device="mlx5_1"), link_downs=255, saturated=["link_downs"])
 
 

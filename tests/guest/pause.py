@@ -59,15 +59,23 @@ def test_each_drivers_pause_is_read():
 
 def test_module_samples_link_pause_and_xmit_wait_and_the_agent_adds_priorities():
     hca = roce("a")
-    hca.set(pause_tx=5, pause_rx=6, xmit_wait=77, prio3_pause_rx=9, prio3_pause_rx_us=900)
+    hca.set(pause_tx=5, pause_rx=6, xmit_wait=77, prio3_pause_rx=9, prio3_pause_rx_us=900,
+            ecn_marked=4321)
     load_module()
     write("/tmp/map", 'planes: {compute: {ports: ["hca*"]}}')
     planestat("map", "load", "/tmp/map")
-    eventually(lambda: has(only(debugfs("pause"), netdev="a"), priority="link", tx_frames=5,
-                           rx_frames=6, xmit_wait_ticks=77, rx_paused_us="unknown"))
+
+    def shown(table, **which):
+        return only(debugfs("pause")[table], netdev="a", **which)
+
+    eventually(lambda: has(shown(0), priority="link", tx_frames=5, rx_frames=6,
+                           rx_paused_us="unknown"))
+    eventually(lambda: has(shown(1, counter="xmit_wait_ticks"), value=77))
     start(module=False)
-    eventually(lambda: has(only(debugfs("pause"), netdev="a", priority=3), rx_frames=9,
-                           rx_paused_us=900))
+    eventually(lambda: has(shown(0, priority=3), rx_frames=9, rx_paused_us=900))
+    eventually(lambda: has(shown(1, counter="ecn_marked_packets"), value=4321))
+    has(only(ask("status")["ports"], netdev="a"), xmit_wait_ticks=77, ecn_marked_packets=4321)
+    contains(planestat().stdout, "ECN", " 4321 ")
 
 
 def test_names_that_move_are_followed():

@@ -83,6 +83,7 @@ TEST(one_flap_seen_by_both_counters_is_one_and_ages_out)
 	feed(&meters, SOURCE_KERNEL, PS_CARRIER_DOWN, 3, 0);
 	feed(&meters, SOURCE_KERNEL, PS_CARRIER_DOWN, 4, 1000);
 	feed(&meters, SOURCE_MODULE, PS_LINK_DOWNED, 41, 2000);
+	feed(&meters, SOURCE_KERNEL, PS_CARRIER_DOWN, 2, 3000);
 	EXPECT_EQ(1, read_at(&meters, 901000).flaps);
 	EXPECT_EQ(0, read_at(&meters, 901001).flaps);
 }

@@ -50,7 +50,7 @@ void meters_feed(struct meters *m, const struct reading *reading, struct moment 
 	for (unsigned int i = 0; i < PS_COUNTERS; i++) {
 		struct meter *meter = &m->meters[i];
 		__u64 before = meter->value.total;
-		bool first = !meter->source;
+		bool rose = meter->source && reading->raw[i] > meter->value.raw;
 
 		if (reading->raw[i] == PS_UNKNOWN || reading->ms <= meter->ms)
 			continue;
@@ -58,8 +58,8 @@ void meters_feed(struct meters *m, const struct reading *reading, struct moment 
 		if (reading->source < meter->source && reading->ms - meter->ms < PS_STALE_MS / 2)
 			continue;
 		feed(meter, i, reading);
-		/* What a port had counted before it was first read is an old flap. */
-		if (!first && (i == PS_LINK_DOWNED || i == PS_CARRIER_DOWN))
+		/* A count from before the first reading is an old flap; one after a reset, a driver starting. */
+		if (rose && (i == PS_LINK_DOWNED || i == PS_CARRIER_DOWN))
 			note_downs(m, i, meter->value.total - before, now);
 	}
 

@@ -67,6 +67,7 @@ struct port {
 	__u32 mbps; /* the link's speed, or 0 */
 	struct contained contained; /* its netdev, if that is in another namespace */
 	bool hides_rdma; /* any RDMA device that it has is there too, and out of sight */
+	bool hides_ip; /* it is Ethernet, so it has a netdev, but that was not found */
 	bool nic; /* its netdev has a bus device */
 	bool standard; /* its RDMA port has the standard counters */
 	bool infiniband;
@@ -185,6 +186,8 @@ const char *model_port_name(const struct model *model, unsigned int row);
  * paused by it (PS_RX); NAN if unknown. @priority gets whose it is, or -1 for the whole link's.
  */
 float hardware_paused(const struct hardware *hardware, enum ps_direction dir, int *priority);
+
+#define PS_WHOLE_LINK PS_PRIORITIES
 
 /* The pairs of counters for a priority's pause, or for PS_WHOLE_LINK's. */
 struct pause_counters {

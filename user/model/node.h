@@ -51,7 +51,7 @@ struct rdma_port {
 	__u32 number;
 	__u32 ifindex; /* of its netdev, or 0 */
 	__u32 gbps;
-	bool active, infiniband;
+	bool active, infiniband, ethernet;
 	bool standard; /* it has the standard counters */
 	bool internal; /* it manages an NVSwitch */
 	bool soft; /* Soft-RoCE: its packets cross its netdev */

@@ -332,6 +332,8 @@ static void write_port(struct model *model, const struct resolver *r, const stru
 		port->standard = from->rdma->standard;
 		port->infiniband = from->rdma->infiniband;
 		port->internal = from->rdma->internal;
+		port->hides_ip = from->rdma->ethernet && !from->link && !from->upper &&
+				 !from->contained;
 		row->flags |= port->internal ? PS_PORT_INTERNAL : 0;
 		row->flags |= port->infiniband && (from->link || from->contained) ? PS_PORT_IPOIB :
 										    0;

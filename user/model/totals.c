@@ -44,7 +44,7 @@ static void move_planes(struct port_memory *memory, unsigned int home)
 	memory->carried[home] = carried;
 }
 
-void totals_configure(struct totals *totals, const struct summary *s)
+void totals_configure(struct totals *totals, const struct summary *s, bool new_map)
 {
 	bool renamed = memcmp(totals->planes, s->tables.planes, sizeof(totals->planes));
 	size_t kept = 0;
@@ -60,9 +60,10 @@ void totals_configure(struct totals *totals, const struct summary *s)
 		__u16 served = ps_all_served(&s->tables, row);
 
 		/* Half of a reloading port may be in no plane until its other half is back. */
-		if (renamed || (served && served != memory->served))
+		if (renamed || ((served || new_map) && served != memory->served)) {
 			move_planes(memory, ps_home_plane(&s->tables, row));
-		memory->served = served ?: memory->served;
+			memory->served = served;
+		}
 		memory->present = true;
 		totals->rows[row] = memory;
 	}
@@ -127,8 +128,9 @@ void totals_count_hardware(struct port_memory *memory, struct summary *s, unsign
 	struct port *port = &s->ports[row];
 	struct ps_bytes rdma = hardware_bytes(&port->hardware, PS_RDMA_BYTES);
 
-	if (port->contained.ifindex) {
-		port->traffic.ip = hardware_bytes(&port->hardware, PS_IP_BYTES);
+	if (port->contained.ifindex || port->hides_ip) {
+		port->traffic.ip = port->hides_ip ? PS_UNKNOWN_BYTES :
+						    hardware_bytes(&port->hardware, PS_IP_BYTES);
 		port->packets = PS_UNKNOWN_BYTES;
 		shares[ps_home_plane(&s->tables, row)].ip = port->traffic.ip;
 	}

@@ -26,7 +26,7 @@ struct totals {
 };
 
 /* Points each row at its port's memory. */
-void totals_configure(struct totals *totals, const struct summary *summary);
+void totals_configure(struct totals *totals, const struct summary *summary, bool new_map);
 
 /* A count of the node is a begin, an add for each row with its share in each plane, and an end. */
 void totals_begin(struct totals *totals, struct summary *summary);

@@ -75,16 +75,16 @@ static void configure(struct collector *c)
 	model_free(old);
 
 	c->model = model;
-	c->new_map = false;
-	c->new_node = false;
 	c->lasting_blind = model->blind.n;
 	c->ledger.thresholds = model->s.thresholds;
-	totals_configure(&c->totals, &model->s);
+	totals_configure(&c->totals, &model->s, c->new_map);
 	hardware_configure(&c->samplers, &model->s);
 	if (changed && c->packets)
 		packets_configure(c->packets, &model->s, now_ms());
 	if (changed)
 		queues_configure(c->queues, &model->s);
+	c->new_map = false;
+	c->new_node = false;
 }
 
 static void start_layers(struct collector *c)

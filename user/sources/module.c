@@ -117,7 +117,7 @@ static size_t list_pfc(const struct summary *summary, struct ps_pfc *list)
 	size_t n = 0;
 
 	for (unsigned int row = 0; row < summary->tables.nr_ports; row++) {
-		for (int priority = 0; priority <= PS_WHOLE_LINK && n < PS_MAX_PFC; priority++) {
+		for (int priority = 0; priority < PS_PRIORITIES && n < PS_MAX_PFC; priority++) {
 			const struct hardware *hardware = &summary->ports[row].hardware;
 			struct pause_counters at = pause_counters(priority);
 
@@ -136,19 +136,34 @@ static size_t list_pfc(const struct summary *summary, struct ps_pfc *list)
 	return n;
 }
 
+static int set_pause(struct module *module, const struct summary *summary, struct error *error)
+{
+	__u64 counters[PS_MAX_PORTS][PS_LINK_COUNTERS];
+	struct ps_pfc pfc[PS_MAX_PFC];
+	CLEANUP(freep) void *buffer = must(malloc(sizeof(counters) + sizeof(pfc) + 64));
+	struct nlmsghdr *request = request_new(module, buffer, PS_CMD_SET_PAUSE);
+
+	for (unsigned int row = 0; row < summary->tables.nr_ports; row++)
+		memcpy(counters[row], summary->ports[row].hardware.totals, sizeof(*counters));
+	mnl_attr_put(request, PS_ATTR_COUNTERS, summary->tables.nr_ports * sizeof(*counters),
+		     counters);
+	mnl_attr_put(request, PS_ATTR_PFC, list_pfc(summary, pfc) * sizeof(*pfc), pfc);
+	return talk(module->requests, request, NULL, NULL, error);
+}
+
 int module_set_traffic(struct module *module, const struct summary *summary, struct error *error)
 {
 	struct ps_traffic traffic[PS_MAX_PORTS + PS_MAX_PLANES];
-	struct ps_pfc pfc[PS_MAX_PFC];
 	size_t n = 0;
 
 	for (unsigned int i = 0; i < summary->tables.nr_ports; i++)
 		traffic[n++] = summary->ports[i].traffic;
 	for (unsigned int i = 0; i < summary->tables.nr_planes; i++)
 		traffic[n++] = summary->planes[i];
-	return send_array(module, PS_CMD_SET_TRAFFIC, PS_ATTR_TRAFFIC, traffic, n * sizeof(*traffic), error) ?:
-		       send_array(module, PS_CMD_SET_PAUSE, PS_ATTR_PFC, pfc,
-				  list_pfc(summary, pfc) * sizeof(*pfc), error);
+	/* The traffic goes last, since it is what makes debugfs show both. */
+	return set_pause(module, summary, error) ?:
+		       send_array(module, PS_CMD_SET_TRAFFIC, PS_ATTR_TRAFFIC, traffic,
+				  n * sizeof(*traffic), error);
 }
 
 const struct ps_port_count *module_count_of(const struct module_counts *counts,

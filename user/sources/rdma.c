@@ -15,8 +15,8 @@
 static bool manages_nvswitch(const struct rdma_port *port)
 {
 	static struct {
-		char pci[PCI_NAME];
 		ino_t inode;
+		char pci[PCI_NAME];
 		bool answer;
 	} known[PS_MAX_PORTS];
 	CLEANUP(fclosep) FILE *file = files_open(DEVICES "/%s/device/vpd", port->device);
@@ -81,6 +81,7 @@ static void read_device(struct node *node, const char *device)
 		port->standard = files_exist(PORT "/counters", device, port->number);
 		files_read(layer, sizeof(layer), PORT "/link_layer", device, port->number);
 		port->infiniband = !strcmp(layer, "InfiniBand");
+		port->ethernet = !strcmp(layer, "Ethernet");
 		port->internal = port->infiniband && manages_nvswitch(port);
 		port->active = !files_read_number(&value, PORT "/state", device, port->number) &&
 			       value == STATE_ACTIVE;

@@ -23,6 +23,8 @@ static const char *syntax_hint(const char *line)
 
 	if (memchr(line, '\t', strspn(line, " \t")))
 		return "; the line is indented with a tab, and YAML takes only spaces";
+	if (*line == '`')
+		return "; remove the Markdown fence around the map";
 	if (memchr(line, '*', length) || memchr(line, '[', length) != memrchr(line, '[', length))
 		return "; put quotes around a name that starts with * or holds [";
 	if (memchr(line, '[', length) && !memchr(line, ']', length))

@@ -20,37 +20,43 @@ void show_verdict(struct output *out, const struct model *model, const struct ps
 	output_text(out, "misrouted", "MISROUTED", or_null(ps_code_name(verdict->code)));
 }
 
-void show_port(struct output *out, const struct model *model, unsigned int row)
+void show_port_names(struct output *out, const struct model *model, unsigned int row)
 {
-	const struct ps_tables *t = &model->s.tables;
+	const struct ps_port *names = &model->s.tables.ports[row];
 	const struct port *port = &model->s.ports[row];
-	const char *planes[PS_MAX_PLANES];
-	const struct ps_port *names = &t->ports[row];
-	__u16 served = ps_all_served(t, row);
 	char netdev[2 * PS_NETDEV_NAME + 4] = "", device[MAP_PATTERN] = "";
-	size_t n = 0;
 
-	append(netdev, "%s", names->netdev);
-	if (port->contained.ifindex)
-		append(netdev, "(in a container)");
+	append(netdev, "%s", port->contained.ifindex ? "(in a container)" : names->netdev);
 	if (port->bond[0])
 		append(netdev, "%s(%s)", *netdev ? " " : "", port->bond);
-	append(device, "%s", names->device);
+	append(device, "%s", names->netdev[0] || names->device[0] ? names->device : port->pci);
 	if (names->rdma_port > 1)
 		append(device, ":%u", names->rdma_port);
-	for (unsigned int plane = 1; plane < t->nr_planes; plane++)
-		if (served & PS_PLANE_BIT(plane))
-			planes[n++] = t->planes[plane].name;
 
 	output_text(out, NULL, "NETDEV", or_null(netdev));
 	output_text(out, NULL, "DEVICE", or_null(device));
 	output_text(out, "netdev", NULL, or_null(names->netdev));
 	output_text(out, "device", NULL, or_null(names->device));
 	output_number(out, "port", NULL, or_unknown(names->rdma_port));
-	output_text(out, "upper", NULL, or_null(port->bond));
-	output_text(out, "pci", NULL, or_null(port->pci));
+}
+
+void show_port(struct output *out, const struct model *model, unsigned int row)
+{
+	const struct ps_tables *t = &model->s.tables;
+	const struct port *port = &model->s.ports[row];
+	__u16 served = ps_all_served(t, row);
+	const char *planes[PS_MAX_PLANES];
+	size_t n = 0;
+
+	for (unsigned int plane = 1; plane < t->nr_planes; plane++)
+		if (served & PS_PLANE_BIT(plane))
+			planes[n++] = t->planes[plane].name;
 	if ((port->spare || port->internal) && !n && !out->json)
 		planes[n++] = port->spare ? "(spare)" : "(NVSwitch)";
+
+	show_port_names(out, model, row);
+	output_text(out, "upper", NULL, or_null(port->bond));
+	output_text(out, "pci", NULL, or_null(port->pci));
 	output_texts(out, "planes", "PLANES", planes, n);
 	output_flag(out, "spare", port->spare);
 	output_flag(out, "internal", port->internal);

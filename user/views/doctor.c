@@ -21,7 +21,7 @@ static void show_layer(struct output *out, const struct summary *s, enum layer l
 		   s->layers[layer].on ? gives : s->layers[layer].why_not.text);
 }
 
-static void show_counters(struct output *out, const struct summary *s)
+static void show_coverage(struct output *out, const struct summary *s)
 {
 	unsigned int netdevs = 0, ip = 0, devices = 0, rdma = 0, ethernet = 0, pause = 0,
 		     internal = 0;
@@ -77,7 +77,7 @@ int view_doctor(struct output *out, struct model *model)
 	if (model->missing.n)
 		append(detail, "; %zu of its ports are missing", model->missing.n);
 	show_check(out, "map", "plane map", s->map_path[0], detail);
-	show_counters(out, s);
+	show_coverage(out, s);
 
 	snprintf(detail, sizeof(detail), "pid %u, tracking %u of at most %d flows", s->agent_pid,
 		 s->tracked_flows, PS_MAX_FLOWS);

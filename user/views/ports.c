@@ -3,30 +3,19 @@
 #include "rules/ports.h"
 #include "views/views.h"
 
-static const struct {
-	enum ps_counter counter;
-	const char *key, *title;
-} columns[] = {
-	{ PS_XMIT_WAIT, "xmit_wait_ticks", "XMIT WAIT" },
-	{ PS_ECN_MARKED, "ecn_marked_packets", "ECN" },
-	{ PS_CNP_SENT, "cnp_sent_packets", "CNP TX" },
-	{ PS_CNP_HANDLED, "cnp_handled_packets", "CNP RX" },
-	{ PS_OUT_OF_SEQUENCE, "out_of_sequence_packets", NULL },
-	{ PS_SEQUENCE_ERRORS, "sequence_errors", "SEQ ERR" },
-	{ PS_TIMEOUTS, "timeouts", "TIMEOUT" },
-	{ PS_RNR_NAKS, "rnr_naks", NULL },
-	{ PS_SYMBOL_ERRORS, "symbol_errors", "SYMBOL" },
-	{ PS_RCV_ERRORS, "receive_errors", "RX ERR" },
-	{ PS_XMIT_DISCARDS, "transmit_discards", "DISCARD" },
-	{ PS_LINK_DOWNED, "link_downs", "DOWNS" },
-	{ PS_CARRIER_DOWN, "carrier_downs", NULL },
+/* A counter with no title is only in the JSON. */
+static const char *const titles[PS_LINK_COUNTERS] = {
+	[PS_XMIT_WAIT] = "XMIT WAIT",	  [PS_LINK_DOWNED] = "DOWNS",
+	[PS_SYMBOL_ERRORS] = "SYMBOL",	  [PS_RCV_ERRORS] = "RX ERR",
+	[PS_XMIT_DISCARDS] = "DISCARD",	  [PS_CNP_SENT] = "CNP TX",
+	[PS_CNP_HANDLED] = "CNP RX",	  [PS_ECN_MARKED] = "ECN",
+	[PS_SEQUENCE_ERRORS] = "SEQ ERR", [PS_TIMEOUTS] = "TIMEOUT",
 };
 
 static const char *counter_key(unsigned int counter)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		if (columns[i].counter == counter)
-			return columns[i].key;
+	if (ps_counter_name(counter))
+		return ps_counter_name(counter);
 	if (counter < PS_XMIT_WAIT)
 		return "rdma";
 	if (counter == PS_IP_BYTES || counter == PS_IP_BYTES + 1)
@@ -88,28 +77,44 @@ void explain_doubts(struct output *out, const struct model *model, const char *o
 	}
 }
 
-static void show_names(struct output *out, const struct model *model, unsigned int row)
+void show_counters(struct output *out, const struct hardware *hardware, bool columns)
 {
-	const struct ps_port *names = &model->s.tables.ports[row];
-
-	output_text(out, "netdev", "NETDEV", or_null(names->netdev));
-	output_text(out, "device", "DEVICE", or_null(names->device));
-	output_number(out, "port", "PORT", or_unknown(names->rdma_port));
+	for (unsigned int i = 0; i < PS_LINK_COUNTERS; i++)
+		if (ps_counter_name(i))
+			output_number(out, ps_counter_name(i), columns ? titles[i] : NULL,
+				      hardware->totals[i]);
 }
 
-static void show_counters(struct output *out, const struct model *model, unsigned int row)
+static void show_row(struct output *out, const struct model *model, unsigned int row)
 {
 	const struct port *port = &model->s.ports[row];
 
 	output_row(out);
-	show_names(out, model, row);
+	show_port_names(out, model, row);
 	output_number(out, "speed_mbps", NULL, or_unknown(port->mbps));
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		output_number(out, columns[i].key, columns[i].title,
-			      port->hardware.totals[columns[i].counter]);
+	show_counters(out, &port->hardware, true);
 	output_number(out, "recent_flaps", NULL,
 		      model->s.agent_pid ? port->hardware.flaps : PS_UNKNOWN);
 	show_doubts(out, model, row);
+}
+
+void show_troubled_ports(struct output *out, const struct model *model)
+{
+	if (out->json)
+		return;
+	output_list(out, NULL);
+	for (unsigned int row = 0; row < model->s.tables.nr_ports; row++) {
+		const __u64 *totals = model->s.ports[row].hardware.totals;
+		bool any = false;
+
+		for (unsigned int i = 0; i < PS_LINK_COUNTERS; i++)
+			any |= titles[i] && totals[i] && totals[i] != PS_UNKNOWN;
+		if (any)
+			show_row(out, model, row);
+	}
+	output_list_end(out);
+	if (out->rows)
+		output_line(out, "%s", "");
 }
 
 static void show_priority(struct output *out, const struct model *model, unsigned int row,
@@ -123,7 +128,7 @@ static void show_priority(struct output *out, const struct model *model, unsigne
 	if (!link)
 		snprintf(name.s, sizeof(name.s), "%d", priority);
 	output_row(out);
-	show_names(out, model, row);
+	show_port_names(out, model, row);
 	output_number(out, "priority", NULL, link ? PS_UNKNOWN : (__u64)priority);
 	output_text(out, NULL, "PRIORITY", name.s);
 	output_text(out, "pause", "PAUSE",
@@ -157,7 +162,7 @@ int view_ports(struct output *out, struct model *model)
 {
 	output_list(out, "ports");
 	for (unsigned int row = 0; row < model->s.tables.nr_ports; row++)
-		show_counters(out, model, row);
+		show_row(out, model, row);
 	output_list_end(out);
 	output_line(out, "%s", "");
 

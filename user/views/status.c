@@ -51,7 +51,6 @@ static void show_pause(struct output *out, const struct hardware *hardware)
 	output_percent(out, "pause.tx_percent", NULL, hardware_paused(hardware, PS_TX, &priority));
 	output_percent(out, "pause.rx_percent", "PAUSED",
 		       hardware_paused(hardware, PS_RX, &priority));
-	output_number(out, "pause.xmit_wait_ticks", NULL, hardware->totals[PS_XMIT_WAIT]);
 }
 
 static void show_ports(struct output *out, const struct model *model)
@@ -65,6 +64,7 @@ static void show_ports(struct output *out, const struct model *model)
 		show_traffic(out, &port->traffic);
 		show_misrouted(out, &port->traffic.misrouted, false);
 		show_pause(out, &port->hardware);
+		show_counters(out, &port->hardware, false);
 		show_doubts(out, model, row);
 		output_number(out, "tx_packets", NULL, port->packets.tx);
 		output_number(out, "rx_packets", NULL, port->packets.rx);
@@ -127,6 +127,7 @@ int view_status(struct output *out, struct model *model)
 	output_line(out, "%s", "");
 	show_ports(out, model);
 	output_line(out, "%s", "");
+	show_troubled_ports(out, model);
 	show_map_source(out, model);
 	show_notes(out, &model->s);
 	explain_doubts(out, model, "rdma ip pause");

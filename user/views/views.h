@@ -18,8 +18,13 @@ int view_map(struct output *out, struct model *model);
 /* Fields that several views share. */
 void show_owner(struct output *out, const struct owner *owner);
 void show_verdict(struct output *out, const struct model *model, const struct ps_verdict *verdict);
+void show_port_names(struct output *out, const struct model *model, unsigned int row);
 void show_port(struct output *out, const struct model *model, unsigned int row);
 void show_map_source(struct output *out, const struct model *model);
+
+/* A port's congestion and error counters; and for people, a table of the ports that have any. */
+void show_counters(struct output *out, const struct hardware *hardware, bool columns);
+void show_troubled_ports(struct output *out, const struct model *model);
 
 /* Which of a port's counters are stale or saturated: for scripts, and for people (@only those keys, if given). */
 void show_doubts(struct output *out, const struct model *model, unsigned int row);
