@@ -201,6 +201,8 @@ def test_bond_shows_each_member_and_counts_each_byte_once():
 def test_virtual_function_is_followed_into_a_container():
     sh("ip netns add pod")
     defer(sh, "ip netns del pod")
+    # The host's id for itself must not make its own NICs appear again, as contained ones.
+    sh("ip netns attach host 1; ip netns set host auto; ip netns del host")
     physical = fakehca.add("hca0")
     virtual = fakehca.add("vf_rdma", netdev="vf0", physfn=physical.pci)
     physical.set(rdma_tx_bytes=400, ip_tx_bytes=10)
@@ -211,7 +213,7 @@ def test_virtual_function_is_followed_into_a_container():
     ip("link set vf0 netns pod")
     virtual.add(rdma_tx_bytes=4000, ip_tx_bytes=100)
     eventually(lambda: has(compute(), rdma=counts(8400, 0), ip=counts(210, 0)))
-    has(row("vf_rdma"), contained=True, netdev=None, planes=["compute"])
+    has(only(ask("status")["ports"], contained=True), device="vf_rdma", planes=["compute"])
     has(ask("findings"), findings=[])
 
 

@@ -266,6 +266,8 @@ def test_runs_ahead_of_a_cni_and_beside_the_agent():
 
 def test_time_without_hooks_is_unknown():
     recording = Recording("quiet0")
+    # Long enough for the hooks to be seen in place once, so that something is measured.
+    time.sleep(1)
     sh("tc qdisc replace dev quiet0 clsact && tc qdisc del dev quiet0 clsact")
     result = recording.interrupt()
     # A tcx link outlives the qdisc, and then nothing is missed.

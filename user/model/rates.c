@@ -91,12 +91,10 @@ static void rate_pair(double *rates, struct ps_bytes old, struct ps_bytes now, d
 	rates[PS_RX] = rate_of(old.rx, now.rx, seconds);
 }
 
-static int find_port(const struct ps_tables *t, const struct ps_port *port)
+static int find_port(const struct summary *s, const struct port *port)
 {
-	for (int row = 0; row < t->nr_ports; row++)
-		if (!strcmp(t->ports[row].netdev, port->netdev) &&
-		    !strcmp(t->ports[row].device, port->device) &&
-		    t->ports[row].rdma_port == port->rdma_port)
+	for (int row = 0; row < s->tables.nr_ports; row++)
+		if (!strcmp(s->ports[row].identity, port->identity))
 			return row;
 	return NO_ROW;
 }
@@ -318,7 +316,7 @@ struct rates *rates_new(const struct rates *before, const struct model *model, _
 		step.seconds = rates->interval_ms / 1e3;
 
 	for (unsigned int row = 0; row < t->nr_ports; row++) {
-		int old = step.old ? find_port(&step.old->s.tables, &t->ports[row]) : NO_ROW;
+		int old = step.old ? find_port(&step.old->s, &model->s.ports[row]) : NO_ROW;
 
 		step.old_rows[row] = old;
 		rate_port(&step, row, &rates->ports[row].traffic);

@@ -36,12 +36,30 @@ static void read_link(const struct nlmsghdr *message, void *context)
 	bus_read_physfn(&link->bus, "bus/pci/devices", pci);
 }
 
+static void read_own_id(const struct nlmsghdr *message, void *own)
+{
+	netlink_copy(own, sizeof(int), netlink_find(message, sizeof(struct rtgenmsg), NETNSA_NSID));
+}
+
+/* A namespace can have an id for itself, and its NICs would then be found twice. */
+static int own_id(struct mnl_socket *route)
+{
+	NETLINK_REQUEST(buffer);
+	struct nlmsghdr *request = netlink_request(buffer, RTM_GETNSID, 0, sizeof(struct rtgenmsg));
+	int own = NETNSA_NSID_NOT_ASSIGNED;
+
+	mnl_attr_put_u32(request, NETNSA_PID, getpid());
+	netlink_talk(route, request, read_own_id, &own, NULL);
+	return own;
+}
+
 /* The kernel gives a namespace an id in ours when a netdev moves there. Needs CAP_NET_ADMIN. */
 void contained_read(struct mnl_socket *route, struct node *node)
 {
 	struct search search = { .node = node };
 	bool has_nic = false;
 	NETLINK_REQUEST(buffer);
+	int own;
 
 	/* From inside a container the host has an id too, but its NICs are none of ours. */
 	vec_for_each(link, &node->links)
@@ -52,9 +70,12 @@ void contained_read(struct mnl_socket *route, struct node *node)
 	netlink_talk(route,
 		     netlink_request(buffer, RTM_GETNSID, NLM_F_DUMP, sizeof(struct rtgenmsg)),
 		     read_namespace, &search, NULL);
+	own = own_id(route);
 	vec_for_each(nsid, &search.namespaces) {
 		struct nlmsghdr *request =
 			netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
+		if (*nsid == own)
+			continue;
 		search.nsid = *nsid;
 		mnl_attr_put_u32(request, IFLA_TARGET_NETNSID, *nsid);
 		mnl_attr_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);

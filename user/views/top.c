@@ -238,6 +238,8 @@ static void add_port(const struct page *p, unsigned int i, unsigned int plane)
 		       names->rdma_port);
 	if (names->netdev[0] && (p->wide || !name[0]))
 		append_item(name, " ", names->netdev);
+	if (!name[0])
+		append(name, "%s", model_port_name(p->model, i));
 	if (p->wide && port->bond[0])
 		append(name, " (%s)", port->bond);
 	append(planes, "%s%s",
@@ -247,7 +249,7 @@ static void add_port(const struct page *p, unsigned int i, unsigned int plane)
 	       __builtin_popcount(ps_all_served(t, i)) > 1 ? "+" : "");
 
 	put_names(p, row, planes, name);
-	put_traffic(p, row, rates, names->device[0], names->netdev[0]);
+	put_traffic(p, row, rates, names->device[0], names->netdev[0] || port->contained.ifindex);
 	if (port->up)
 		put_load(p, row, i);
 	else
