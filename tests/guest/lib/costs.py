@@ -4,6 +4,7 @@ import time
 import urllib.request
 
 from . import fakehca, tap
+from .network import LINKS
 from .product import Agent, load_module
 from .shell import read, sh, spawn
 
@@ -46,6 +47,9 @@ def planestat(node, module):
 
 
 def main():
+    # node_exporter gives up on every device when one lacks a file, as Soft-RoCE's do.
+    for link in LINKS:
+        sh(f"rdma link del {link.device}")
     fakehca.load()
     node = fakehca.dgx_h100("roce")
     print("\ndriver calls for a port:  " + "".join(f"{kind:>11}" for kind in KINDS))
