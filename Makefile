@@ -16,7 +16,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers
 PS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPLANESTAT_VERSION='"$(VERSION)"' \
 	-Iinclude -Iuser -isystem build/bpf
-PS_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -lm -pthread
+PS_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -l:libibmad.a -l:libibumad.a -lm -pthread
 BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 

@@ -5,14 +5,10 @@
  * They run at connect, accept and bind, in the caller's own context, and never
  * per packet. They read the kernel only by direct loads, which lockdown allows.
  */
-#include <stdbool.h>
-#include <linux/bpf.h>
 #include <linux/in.h>
-#include <bpf/bpf_core_read.h>
+#include "process.h"
 #include <bpf/bpf_endian.h>
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
-#include <planestat/maps.h>
 
 #define AF_INET6 10
 
@@ -49,11 +45,6 @@ struct sock {
 struct socket {
 	struct sock *sk;
 };
-
-struct task_struct {
-	struct task_struct *group_leader;
-	char comm[PS_COMM];
-};
 #pragma clang attribute pop
 
 /* The inode of the agent's network namespace. */
@@ -67,31 +58,14 @@ struct {
 	__type(value, struct ps_owner);
 } owners SEC(".maps");
 
-/* The process's name, as NCCL and PyTorch give their threads others. */
-static __always_inline void read_comm(char *comm)
-{
-	const struct task_struct *leader;
-
-	/* Linux 5.11 added this helper. */
-	if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf)) {
-		bpf_get_current_comm(comm, PS_COMM);
-		return;
-	}
-	leader = bpf_get_current_task_btf()->group_leader;
-	__builtin_memcpy(comm, leader->comm, PS_COMM - 1);
-}
-
 static __always_inline void record(const struct sock *sk, const struct ps_tuple *tuple)
 {
 	struct ps_owner owner = { 0 };
 
 	/* An NFS or NVMe socket does not belong to the mount that made it. */
 	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf covers every size */
-	if (!BPF_CORE_READ_BITFIELD(sk, sk_kern_sock)) {
-		owner.pid = bpf_get_current_pid_tgid() >> 32;
-		owner.uid = bpf_get_current_uid_gid();
-		read_comm(owner.comm);
-	}
+	if (!BPF_CORE_READ_BITFIELD(sk, sk_kern_sock))
+		note_process(&owner);
 	bpf_map_update_elem(&owners, tuple, &owner, BPF_ANY);
 }
 

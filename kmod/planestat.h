@@ -138,7 +138,7 @@ int ps_pause_set(const void *pfc, size_t pfc_size, const void *counters, size_t 
 void ps_traffic_forget(void);
 
 /* netlink.c */
-#define PS_QPS_PER_MESSAGE 120 /* fits 16 KiB */
+#define PS_QPS_PER_MESSAGE 108 /* fits 16 KiB */
 
 int ps_netlink_init(void);
 void ps_netlink_exit(void);

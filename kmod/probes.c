@@ -29,6 +29,7 @@ static void read_owner(struct ps_qp *out, const struct ib_qp *qp)
 {
 	if (qp->uobject) {
 		out->pid = task_tgid_nr(current);
+		out->thread = task_pid_nr(current);
 		out->uid = from_kuid(&init_user_ns, current_uid());
 		/* As in /proc/PID/comm; a concurrent rename only tears it. */
 		rcu_read_lock();

@@ -20,7 +20,7 @@ static bool tables_fit(const struct ps_tables *t)
 
 	if (t->nr_planes > PS_MAX_PLANES || t->nr_ports > PS_MAX_PORTS ||
 	    t->nr_vlans > PS_MAX_VLANS || t->nr_subnets > PS_MAX_SUBNETS ||
-	    t->nr_services > PS_MAX_SERVICES)
+	    t->nr_services > PS_MAX_SERVICES || t->nr_allowances > PS_MAX_ALLOWANCES)
 		return false;
 
 	/* Plane sets are not checked, so any of the names may be printed. */

@@ -8,7 +8,8 @@ export PLANESTAT_DATA ?= ../shared/data
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 KSELFTEST = $(shell tests/lab/mksystem && . tests/lab/common.sh && echo $$SYSTEM)/kselftest
 # Lockdown cannot be lifted, so its test comes last.
-GUEST_TESTS := $(filter-out lockdown.py,$(notdir $(sort $(wildcard tests/guest/*.py)))) lockdown.py
+GUEST_TESTS := $(filter-out lockdown.py slow_%,$(notdir $(sort $(wildcard tests/guest/*.py)))) lockdown.py
+TOOLS := $(patsubst %.c,build/%,$(filter-out %.bpf.c,$(wildcard tests/tools/*.c)))
 UNIT_TESTS := $(patsubst %.c,build/asan/%,$(wildcard tests/unit/*.c))
 ASAN_OBJECTS := $(SOURCES:%.c=build/asan/%.o)
 AGAIN = $(MAKE) --no-print-directory -s -j$$(nproc)
@@ -30,15 +31,14 @@ $(UNIT_TESTS:=.o): HARNESS = -isystem $(KSELFTEST)
 $(UNIT_TESTS): %: %.o $(filter-out %/main.o,$(ASAN_OBJECTS))
 	$(CC) $(SANITIZE) -o $@ $^ $(PS_LIBS)
 
-build/tests/tools/qpmake: build/tests/tools/qpmake.o
+$(TOOLS): %: %.o
 	$(CC) $(CFLAGS) -o $@ $^ -libverbs -pthread
 
 build/tests/bench/pktcost: build/tests/bench/pktcost.o
 	$(CC) $(CFLAGS) -o $@ $^ -lbpf
 
 # The layout of an installed kselftest tree, which the guests copy.
-kselftests: build/planestat build/asan/planestat build/tests/tools/qpmake \
-		build/tests/tools/cni.bpf.o
+kselftests: build/planestat build/asan/planestat $(TOOLS) build/tests/tools/cni.bpf.o
 	rm -rf build/kselftest
 	cp -r $(KSELFTEST) build/kselftest
 	cp -r tests/guest build/kselftest/planestat

@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <grp.h>
 #include <locale.h>
+#include <stddef.h>
 #include "commands/commands.h"
 #include "lib/text.h"
 #include "sources/files.h"
@@ -19,6 +20,14 @@ enum {
 	OPT_IP_INTERVAL,
 	OPT_DURATION,
 	OPT_OUTPUT,
+	OPT_JOB,
+	OPT_PID,
+	OPT_DEVICE,
+	OPT_ENV,
+	OPT_PROBE,
+	OPT_SNAPSHOT,
+	OPT_REDACT,
+	OPT_FORMAT,
 	OPT_HELP,
 	OPT_VERSION,
 	OPTIONS
@@ -27,24 +36,49 @@ enum {
 #define TAKES(option) (1U << OPT_##option)
 #define READER (TAKES(JSON) | TAKES(MAP) | TAKES(ROOT))
 
+/* How an option is stored, and where in struct options. */
+enum storage { SPECIALLY, AS_FLAG, AS_TEXT, AS_ID };
+#define STORED(how, member) AS_##how, offsetof(struct options, member)
+
 static const struct {
 	const char *name, *argument, *help;
+	enum storage storage;
+	size_t offset;
 } option_table[OPTIONS] = {
-	[OPT_JSON] = { "json", NULL, "write JSON, for scripts" },
-	[OPT_MAP] = { "map", "FILE", "the plane map (default " MAP_DEFAULT_PATH ", or inferred)" },
+	[OPT_JSON] = { "json", NULL, "write JSON, for scripts", STORED(FLAG, json) },
+	[OPT_MAP] = { "map", "FILE", "the plane map (default " MAP_DEFAULT_PATH ", or inferred)",
+		      STORED(TEXT, collector.map_path) },
 	[OPT_ROOT] = { "root", "DIR", "read DIR/sys and DIR/proc, and nothing of the live system" },
 	[OPT_DISABLE] = { "disable", "LIST",
 			  "agent: leave out any of module, packets, owners, verbs" },
 	[OPT_GROUP] = { "group", "NAME",
 			"agent: let this group see every user's flows and processes" },
-	[OPT_CLEANUP] = { "cleanup", NULL, "agent: remove the hooks that a crash left, and exit" },
-	[OPT_SINCE] = { "since", "TIME", "events: only the last 90s, 15m, 2h or 7d" },
+	[OPT_CLEANUP] = { "cleanup", NULL, "agent: remove the hooks that a crash left, and exit",
+			  STORED(FLAG, cleanup) },
+	[OPT_SINCE] = { "since", "TIME", "events, report: only the last 90s, 15m, 2h or 7d",
+			STORED(TEXT, since) },
 	[OPT_INTERVAL] = { "interval", "TIME",
-			   "top: between frames; record: between hardware samples" },
-	[OPT_IP_INTERVAL] = { "ip-interval", "TIME",
-			      "record: the width of a bucket of IP traffic" },
-	[OPT_DURATION] = { "duration", "TIME", "record: for how long" },
-	[OPT_OUTPUT] = { "output", "FILE", "record: write a trace that Perfetto opens" },
+			   "top: between frames; record: between hardware samples",
+			   STORED(TEXT, interval) },
+	[OPT_IP_INTERVAL] = { "ip-interval", "TIME", "record: the width of a bucket of IP traffic",
+			      STORED(TEXT, ip_interval) },
+	[OPT_DURATION] = { "duration", "TIME", "record, trace: for how long",
+			   STORED(TEXT, duration) },
+	[OPT_OUTPUT] = { "output", "FILE", "record, snapshot, report: write it here (also -o)",
+			 STORED(TEXT, output) },
+	[OPT_JOB] = { "job", "ID", "findings, jobs, flows, qps, trace: only this Slurm job",
+		      STORED(ID, job) },
+	[OPT_PID] = { "pid", "PID", "trace: only this process", STORED(ID, pid) },
+	[OPT_DEVICE] = { "device", "NAME", "trace: only this RDMA device", STORED(TEXT, device) },
+	[OPT_ENV] = { "env", NULL, "preflight: print the right settings for this node",
+		      STORED(FLAG, env) },
+	[OPT_PROBE] = { "probe", NULL, "audit: also try the endpoints that the map lists",
+			STORED(FLAG, probe) },
+	[OPT_SNAPSHOT] = { "snapshot", "FILE", "read a saved node, and nothing of this one",
+			   STORED(TEXT, snapshot) },
+	[OPT_REDACT] = { "redact", NULL, "report: replace addresses, GUIDs and names",
+			 STORED(FLAG, redact) },
+	[OPT_FORMAT] = { "format", "NAME", "report: markdown or html", STORED(TEXT, format) },
 	[OPT_HELP] = { "help", NULL, "show this text" },
 	[OPT_VERSION] = { "version", NULL, "show the version" },
 };
@@ -55,11 +89,12 @@ static const struct command {
 	int (*run)(const struct options *options);
 	unsigned int takes;
 	const char *help;
-	bool takes_ports;
+	bool takes_words;
 } commands[] = {
-	{ "status", command_status, READER,
+	{ "status", command_status, READER | TAKES(SNAPSHOT),
 	  "traffic and misroutes per plane and port (the default)" },
-	{ "findings", command_findings, READER, "what is wrong now, with cause and fix" },
+	{ "findings", command_findings, READER | TAKES(SNAPSHOT) | TAKES(JOB),
+	  "what is wrong now, with cause and fix" },
 	{ "top", command_top, READER | TAKES(INTERVAL),
 	  "rates, pause, the busiest processes and the findings, live" },
 	{ "events", command_events, TAKES(JSON) | TAKES(SINCE), "what happened earlier" },
@@ -67,10 +102,28 @@ static const struct command {
 	  TAKES(JSON) | TAKES(MAP) | TAKES(INTERVAL) | TAKES(IP_INTERVAL) | TAKES(DURATION) |
 		  TAKES(OUTPUT),
 	  "a millisecond timeline of the ports or planes named after it", true },
-	{ "ports", command_ports, READER, "pause by priority, congestion and errors, per port" },
+	{ "ports", command_ports, READER | TAKES(SNAPSHOT),
+	  "pause by priority, congestion and errors, per port" },
 	{ "flows", command_flows, READER, "IP flows of the last minute, with their owners" },
 	{ "qps", command_qps, READER, "RDMA queue pairs, with their owners and peers" },
+	{ "trace", command_trace,
+	  TAKES(JSON) | TAKES(JOB) | TAKES(PID) | TAKES(DEVICE) | TAKES(DURATION),
+	  "RDMA control-path events, as they happen" },
+	{ "preflight", command_preflight, READER | TAKES(ENV),
+	  "what a job started here would choose; peers may follow", true },
+	{ "audit", command_audit, READER | TAKES(SNAPSHOT) | TAKES(PROBE),
+	  "compare the node with the plane map" },
+	{ "snapshot", command_snapshot, READER | TAKES(OUTPUT) | TAKES(PROBE),
+	  "save the node as JSON" },
+	{ "diff", command_diff, TAKES(JSON), "the odd nodes among the snapshots named after it",
+	  true },
+	{ "report", command_handover,
+	  READER | TAKES(SNAPSHOT) | TAKES(SINCE) | TAKES(REDACT) | TAKES(FORMAT) | TAKES(OUTPUT) |
+		  TAKES(PROBE),
+	  "the handover record, as Markdown or HTML" },
 	{ "doctor", command_doctor, READER, "what can be seen on this node, and why not the rest" },
+	{ "map init", command_map_init, TAKES(JSON) | TAKES(ROOT),
+	  "draft a plane map from this node" },
 	{ "map check", command_map_check, READER,
 	  "validate the plane map, and show each port's planes" },
 	{ "map load", command_map_load, TAKES(JSON) | TAKES(MAP),
@@ -130,30 +183,33 @@ static int parse_group(const char *name, gid_t *gid, struct error *error)
 	return 0;
 }
 
+static int store_option(int option, const char *argument, struct options *options,
+			struct error *error)
+{
+	void *member = (char *)options + option_table[option].offset;
+	__u64 id;
+
+	switch (option_table[option].storage) {
+	case AS_FLAG:
+		*(bool *)member = true;
+		return 0;
+	case AS_TEXT:
+		*(const char **)member = argument;
+		return 0;
+	case AS_ID:
+		if (text_parse_number(argument, &id) || !id || id != (__u32)id)
+			return fail(error, -EINVAL, "--%s takes a number above zero, not \"%s\"",
+				    option_table[option].name, argument);
+		*(__u32 *)member = id;
+		return 0;
+	default:
+		return 0;
+	}
+}
+
 static int apply_option(int option, char *argument, struct options *options, struct error *error)
 {
-	options->json |= option == OPT_JSON;
-	options->cleanup |= option == OPT_CLEANUP;
-
 	switch (option) {
-	case OPT_SINCE:
-		options->since = argument;
-		return 0;
-	case OPT_INTERVAL:
-		options->interval = argument;
-		return 0;
-	case OPT_IP_INTERVAL:
-		options->ip_interval = argument;
-		return 0;
-	case OPT_DURATION:
-		options->duration = argument;
-		return 0;
-	case OPT_OUTPUT:
-		options->output = argument;
-		return 0;
-	case OPT_MAP:
-		options->collector.map_path = argument;
-		return 0;
 	case OPT_ROOT:
 		files_set_root(argument);
 		return files_exist("/sys") ?
@@ -164,7 +220,7 @@ static int apply_option(int option, char *argument, struct options *options, str
 	case OPT_GROUP:
 		return parse_group(argument, &options->group, error);
 	default:
-		return 0;
+		return store_option(option, argument, options, error);
 	}
 }
 
@@ -180,7 +236,7 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
 					 option_table[i].argument ? required_argument : no_argument,
 					 NULL, i };
 
-	while ((option = getopt_long(argc, argv, ":h", longs, NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, ":ho:", longs, NULL)) != -1) {
 		struct suggestion similar = { .typed = argv[optind - 1] +
 						       strspn(argv[optind - 1], "-") };
 
@@ -191,7 +247,7 @@ static int parse_options(int argc, char **argv, struct options *options, struct 
 				suggestion_offer(&similar, option_table[i].name);
 			return unknown(error, "option", &similar);
 		}
-		option = option == 'h' ? OPT_HELP : option;
+		option = option == 'h' ? OPT_HELP : option == 'o' ? OPT_OUTPUT : option;
 		if (apply_option(option, optarg, options, error))
 			return -EINVAL;
 		given |= 1 << option;
@@ -207,7 +263,7 @@ static const struct command *find_command(char **words, int n, struct error *err
 	for (int i = 0; i < n; i++)
 		append_item(name, " ", words[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!n || !strcmp(commands[i].takes_ports ? words[0] : name, commands[i].name))
+		if (!n || !strcmp(commands[i].takes_words ? words[0] : name, commands[i].name))
 			return &commands[i];
 		suggestion_offer(&similar, commands[i].name);
 	}
@@ -248,7 +304,7 @@ int main(int argc, char **argv)
 			 option_table[__builtin_ctz(given & ~command->takes)].name);
 		return EXIT_UNKNOWN;
 	}
-	options.ports = argv + optind + 1;
-	options.nr_ports = command->takes_ports ? argc - optind - 1 : 0;
+	options.words = argv + optind + 1;
+	options.nr_words = command->takes_words ? argc - optind - 1 : 0;
 	return command->run(&options);
 }

@@ -101,18 +101,37 @@ static inline __u16 ps_peer_planes(const struct ps_tables *t, const union ps_add
 	return 0;
 }
 
+static inline bool ps_service_has(const struct ps_service *service, __u32 protocol, __u32 port)
+{
+	return port >= service->first && port <= service->last && (service->flags & protocol);
+}
+
 /* The row of a server's @port under PS_SERVICE_TCP or _UDP, or -1. */
 static inline int ps_find_service(const struct ps_tables *t, __u32 protocol, __u32 port)
 {
 	int i;
 
-	for (i = 0; i < PS_MAX_SERVICES && i < t->nr_services; i++) {
-		const struct ps_service *service = &t->services[i];
-
-		if (port >= service->first && port <= service->last && (service->flags & protocol))
+	for (i = 0; i < PS_MAX_SERVICES && i < t->nr_services; i++)
+		if (ps_service_has(&t->services[i], protocol, port))
 			return i;
-	}
 	return -1;
+}
+
+/* Whether the map allows this on @plane, whatever its verdict. A queue pair has no @protocol. */
+static inline bool ps_is_allowed(const struct ps_tables *t, __u32 plane, const union ps_addr *peer,
+				 __u32 protocol, __u32 port)
+{
+	int i;
+
+	for (i = 0; i < PS_MAX_ALLOWANCES && i < t->nr_allowances; i++) {
+		const struct ps_allowance *a = &t->allowances[i];
+
+		if ((a->peers.planes & PS_PLANE_BIT(plane)) &&
+		    (a->service.flags ? ps_service_has(&a->service, protocol, port) :
+					ps_subnet_has(&a->peers, peer)))
+			return true;
+	}
+	return false;
 }
 
 static inline void ps_misroute(struct ps_verdict *v, enum ps_code code, __u16 expected, __u16 peer)
@@ -258,6 +277,8 @@ static inline const char *ps_code_name(unsigned int code)
 		[PS_STORAGE_LEAK] = "storage-leak",
 		[PS_MANAGEMENT_ON_COMPUTE] = "management-on-compute",
 		[PS_WRONG_EGRESS] = "wrong-egress",
+		[PS_WRONG_RAIL] = "wrong-rail",
+		[PS_CROSS_RAIL] = "cross-rail",
 	};
 
 	return code < PS_CODES ? names[code] : "";

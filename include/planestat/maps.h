@@ -9,12 +9,13 @@
 #include <planestat/tables.h>
 
 /* Names the pin directory. Change it with any struct here or in tables.h. */
-#define PS_MAPS_VERSION "v1"
+#define PS_MAPS_VERSION "v2"
 
 #define PS_MAX_FLOWS (1 << 17)
 #define PS_HINT_BITS 18
 #define PS_MAX_LANES 320
 #define PS_MAX_OWNERS (1 << 16)
+#define PS_MAX_CGROUPS 512
 #define PS_MAX_OPENINGS (1 << 15)
 
 enum ps_direction { PS_TX, PS_RX, PS_DIRECTIONS };
@@ -122,8 +123,19 @@ struct ps_state {
 
 struct ps_owner {
 	__u32 pid; /* 0 for a socket of the kernel's own */
-	__u32 uid;
+	__u32 thread, uid;
+	__u32 started; /* in ticks since boot, which tells a pid from its reuse; or 0 */
+	__u64 cgroups; /* a key of the map of that name, or 0 */
 	char comm[PS_COMM];
+};
+
+#define PS_CGROUP_BYTES 2048
+#define PS_CGROUP_NAME 256
+
+/* A process's cgroups: in each hierarchy, the names from its own up to the root's, which is empty. */
+struct ps_cgroups {
+	__u32 length; /* 0 until the names are whole */
+	char names[PS_CGROUP_BYTES + PS_CGROUP_NAME];
 };
 
 #endif

@@ -16,6 +16,7 @@
 #define PS_MAX_VLANS 128
 #define PS_MAX_SUBNETS 256
 #define PS_MAX_SERVICES 128
+#define PS_MAX_ALLOWANCES 64
 
 #define PS_PLANE_NAME 32
 #define PS_NETDEV_NAME 16
@@ -45,15 +46,27 @@ enum ps_code {
 	PS_STORAGE_LEAK,
 	PS_MANAGEMENT_ON_COMPUTE,
 	PS_WRONG_EGRESS,
+	/* Only the agent finds these two. */
+	PS_WRONG_RAIL,
+	PS_CROSS_RAIL,
 	PS_CODES
 };
 
 /* What the first bytes of a TCP connection showed it to be. */
 enum ps_opening {
 	PS_OPENING_NONE,
+	/* Collective data, beyond doubt: */
 	PS_OPENING_NCCL,
 	PS_OPENING_OPEN_MPI,
 	PS_OPENING_UCX,
+	/* The same in shape, but with no magic number to prove it: */
+	PS_OPENING_GLOO,
+	PS_OPENING_NCCL_LIKE,
+	/* A job's ranks finding each other: */
+	PS_OPENING_SET_UP,
+	PS_OPENING_QP_SET_UP,
+	/* Never collective data: */
+	PS_OPENING_HTTP,
 	PS_OPENINGS
 };
 
@@ -119,6 +132,12 @@ struct ps_service {
 	__u8 flags;
 };
 
+/* What the map allows on @peers.planes: @service if that has flags, or else anything with @peers. */
+struct ps_allowance {
+	struct ps_subnet peers;
+	struct ps_service service;
+};
+
 /**
  * struct ps_tables - everything that a verdict depends on
  * @by_role: the set of planes with each role
@@ -132,12 +151,13 @@ struct ps_tables {
 	__u16 nr_planes, nr_ports, nr_vlans, nr_subnets, nr_services;
 	__u16 by_role[PS_ROLES];
 	__u16 hosted, tcp_planes, guessed;
-	__u16 reserved[2];
+	__u16 nr_allowances, reserved;
 	struct ps_plane planes[PS_MAX_PLANES];
 	struct ps_port ports[PS_MAX_PORTS];
 	struct ps_vlan vlans[PS_MAX_VLANS];
 	struct ps_subnet subnets[PS_MAX_SUBNETS];
 	struct ps_service services[PS_MAX_SERVICES];
+	struct ps_allowance allowances[PS_MAX_ALLOWANCES];
 };
 
 struct ps_verdict {

@@ -16,7 +16,7 @@
 #include <planestat/counters.h>
 
 #define PS_GENL_NAME "planestat"
-#define PS_GENL_VERSION 1
+#define PS_GENL_VERSION 2
 
 #define PS_TRAFFIC_LIFE_MS 3000
 
@@ -80,6 +80,7 @@ enum ps_attribute {
  * @qpn: its number
  * @peer_qpn: the far end's number
  * @pid: the owning process, in the initial pid namespace
+ * @thread: its thread that first set the queue pair up
  * @uid: its real user, in the initial user namespace
  * @ifindex: the netdev of its source GID, on RoCE
  * @verdict: against the current tables
@@ -96,7 +97,7 @@ struct ps_qp {
 	char comm[PS_COMM];
 	union ps_addr peer;
 	__u32 port, qpn, peer_qpn;
-	__u32 pid, uid;
+	__u32 pid, thread, uid, reserved;
 	__u32 ifindex;
 	struct ps_verdict verdict;
 	__u16 lid, vlan;
@@ -164,14 +165,19 @@ static inline int ps_qp_row(const struct ps_tables *t, const struct ps_qp *qp)
 static inline struct ps_verdict ps_qp_verdict(const struct ps_tables *t, const struct ps_qp *qp)
 {
 	int row = ps_qp_row(t, qp);
+	struct ps_verdict v = { 0 };
 
 	if (row < 0)
-		return (struct ps_verdict){ 0 };
+		return v;
 	/* With no path the VLAN is unknown, so it may be any of the port's. */
-	return ps_judge_qp(
+	v = ps_judge_qp(
 		t, qp->flags & PS_QP_PATH ? ps_served(t, row, qp->vlan) : ps_all_served(t, row),
 		qp->flags & PS_QP_PEER_IP ? ps_peer_planes(t, &qp->peer) : 0,
 		qp->flags & PS_QP_CONNECTED, qp->flags & PS_QP_KERNEL ? qp->comm : NULL);
+	if (v.code && (qp->flags & (PS_QP_PEER_IP | PS_QP_PEER_GID)) &&
+	    ps_is_allowed(t, v.actual, &qp->peer, 0, 0))
+		v.code = PS_ROUTED_WELL;
+	return v;
 }
 
 /* These numbers are rdma-core's ABI as well as the kernel's enums. */

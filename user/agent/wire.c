@@ -4,14 +4,12 @@
 /* Well above the tables' limits; it only bounds what a reader allocates. */
 #define MAX_RECORDS (1 << 20)
 
-#define MODEL_LISTS(X) X(addresses) X(missing) X(offences) X(blind) X(users) X(flows) X(qps)
-
 struct wire_hello wire_hello(unsigned int want)
 {
 	struct wire_hello hello = { PLANESTAT_VERSION, sizeof(struct summary), want };
 
-#define ADD_LAYOUT(list) hello.layout = hello.layout * 31 + sizeof(*((struct model *)0)->list.at);
-	MODEL_LISTS(ADD_LAYOUT)
+#define ADD_LAYOUT(list, type) hello.layout = hello.layout * 31 + sizeof(type);
+	MODEL_ALL_LISTS(ADD_LAYOUT)
 	return hello;
 }
 
@@ -31,11 +29,11 @@ int wire_send(struct model *model, wire_mover *send, void *context)
 {
 	int err = send(&model->s, sizeof(model->s), context);
 
-#define SEND(list)                                                                            \
+#define SEND(list, type)                                                                      \
 	err = err   ?:                                                                        \
 		      send_list(model->list.at, model->list.n, sizeof(*model->list.at), send, \
 				context);
-	MODEL_LISTS(SEND)
+	MODEL_ALL_LISTS(SEND)
 	return err;
 }
 
@@ -44,11 +42,11 @@ int wire_receive(struct model *model, wire_mover *receive, void *context)
 	int err = receive(&model->s, sizeof(model->s), context);
 	size_t n = 0;
 
-#define RECEIVE(list)                                 \
+#define RECEIVE(list, type)                           \
 	err = err ?: receive(&n, sizeof(n), context); \
 	err = err ?: n > MAX_RECORDS ? -EMSGSIZE : 0; \
 	if (!err && n)                                \
 		err = receive(vec_extend(&model->list, n), n * sizeof(*model->list.at), context);
-	MODEL_LISTS(RECEIVE)
+	MODEL_ALL_LISTS(RECEIVE)
 	return err;
 }

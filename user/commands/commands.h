@@ -8,11 +8,12 @@
 struct options {
 	struct collector_options collector;
 	gid_t group;
-	bool json, cleanup;
+	bool json, cleanup, env, probe, redact;
+	__u32 job, pid; /* or 0 */
 	/* As typed, or NULL: each command reads its own. */
-	const char *since, *interval, *ip_interval, *duration, *output;
-	char **ports; /* the words after the command */
-	int nr_ports;
+	const char *since, *interval, *ip_interval, *duration, *output, *device, *snapshot, *format;
+	char **words; /* those after the command */
+	int nr_words;
 };
 
 int command_status(const struct options *options);
@@ -24,6 +25,13 @@ int command_top(const struct options *options);
 int command_events(const struct options *options);
 int command_record(const struct options *options);
 int command_doctor(const struct options *options);
+int command_trace(const struct options *options);
+int command_preflight(const struct options *options);
+int command_audit(const struct options *options);
+int command_snapshot(const struct options *options);
+int command_diff(const struct options *options);
+int command_handover(const struct options *options);
+int command_map_init(const struct options *options);
 int command_map_check(const struct options *options);
 int command_map_load(const struct options *options);
 int command_agent(const struct options *options);

@@ -8,7 +8,7 @@ static int check_or_load(const struct options *options, struct module *module)
 {
 	struct output out = { .json = options->json };
 	struct error error;
-	CLEANUP(model_freep) struct model *model = collect_ports(&options->collector, &error);
+	CLEANUP(model_freep) struct model *model = collect_ports(&options->collector, NULL, &error);
 
 	if (!model || (module && module_set_tables(module, &model->s.tables, &error)))
 		return log_failure(&error);
@@ -36,4 +36,10 @@ int command_map_load(const struct options *options)
 	}
 	module = module_open(&error);
 	return module ? check_or_load(options, module) : log_failure(&error);
+}
+
+int command_map_init(const struct options *options)
+{
+	log_line("not built yet");
+	return EXIT_UNKNOWN;
 }

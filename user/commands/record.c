@@ -29,7 +29,7 @@ static int plan(struct timeline *t, const struct options *options, struct error 
 {
 	__u64 length_us;
 
-	if (!options->nr_ports)
+	if (!options->nr_words)
 		return fail(
 			error, -EINVAL,
 			"name what to record: a netdev, a bond, an RDMA device[:port] or a plane");
@@ -41,8 +41,8 @@ static int plan(struct timeline *t, const struct options *options, struct error 
 		return fail(error, -EINVAL, "--duration is shorter than one interval");
 	t->length_ns = length_us * NS_PER_US;
 
-	for (int i = 0; i < options->nr_ports; i++)
-		if (timeline_choose(t, options->ports[i], error))
+	for (int i = 0; i < options->nr_words; i++)
+		if (timeline_choose(t, options->words[i], error))
 			return -EINVAL;
 	return geteuid() ? fail(error, -EPERM, "recording needs root") : 0;
 }
@@ -57,7 +57,7 @@ int command_record(const struct options *options)
 {
 	struct output out = { .json = options->json };
 	struct error error;
-	CLEANUP(model_freep) struct model *model = collect_ports(&options->collector, &error);
+	CLEANUP(model_freep) struct model *model = collect_ports(&options->collector, NULL, &error);
 	CLEANUP(timeline_free) struct timeline *t = model ? timeline_new(model) : NULL;
 	CLEANUP(fclosep) FILE *trace = NULL;
 	int code;

@@ -67,6 +67,17 @@ void *vec_grow(void *at, size_t *room, size_t wanted, size_t size);
 #define vec_for_each(item, vec) \
 	for (typeof(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->n; item++)
 
+/* Keeps, in order, each @item for which @condition holds. */
+#define vec_keep(item, vec, condition)                      \
+	do {                                                \
+		size_t kept_ = 0;                           \
+                                                            \
+		vec_for_each(item, vec)                     \
+			if (condition)                      \
+				(vec)->at[kept_++] = *item; \
+		(vec)->n = kept_;                           \
+	} while (0)
+
 #define vec_sort(vec, compare) \
 	((vec)->n ? qsort((vec)->at, (vec)->n, sizeof(*(vec)->at), compare) : (void)0)
 

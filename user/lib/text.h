@@ -10,7 +10,7 @@
 
 /* Returned by value, so that a call can stand in a printf() argument. */
 struct word {
-	char s[64];
+	char s[72];
 };
 
 /* Appends to a char array, cutting what does not fit. */

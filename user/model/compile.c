@@ -75,6 +75,18 @@ static void add_services(struct ps_tables *t, const struct map *map)
 	}
 }
 
+static void add_exceptions(struct model *model, const struct exceptions *exceptions)
+{
+	struct ps_tables *t = &model->s.tables;
+
+	vec_for_each(allowance, &exceptions->allowances)
+		t->allowances[t->nr_allowances++] = *allowance;
+	vec_for_each(command, &exceptions->commands)
+		*vec_push(&model->commands) = *command;
+	vec_for_each(waiver, &exceptions->waivers)
+		*vec_push(&model->waivers) = *waiver;
+}
+
 void model_compile(struct model *model, const struct map *map, const struct node *node)
 {
 	struct ps_tables *t = &model->s.tables;
@@ -84,6 +96,9 @@ void model_compile(struct model *model, const struct map *map, const struct node
 
 	add_planes(t, map);
 	add_services(t, map);
+	add_exceptions(model, &map->exceptions);
+	for (unsigned int i = 0; i < PS_MAX_PLANES; i++)
+		model->s.intents[i] = map->planes[i].intent;
 	for (unsigned int i = 1; i < map->nr_planes; i++)
 		vec_for_each(subnet, &map->planes[i].subnets)
 			add_subnet(t, *subnet, PS_PLANE_BIT(i));

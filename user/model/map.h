@@ -3,6 +3,8 @@
 #ifndef PLANESTAT_MODEL_MAP_H
 #define PLANESTAT_MODEL_MAP_H
 
+#include "model/exceptions.h"
+#include "model/intent.h"
 #include "model/node.h"
 
 #define MAP_DEFAULT_PATH "/etc/planestat/planes.yaml"
@@ -13,6 +15,7 @@
 struct thresholds {
 	__u64 leak_bytes;
 	__u64 management_bytes;
+	__u64 memlock_bytes;
 	__u64 window_seconds;
 	__u64 storm_percent, global_pause_percent, imbalance_percent;
 	__u64 retransmits_per_second;
@@ -23,6 +26,7 @@ struct thresholds {
 	((struct thresholds){                 \
 		.leak_bytes = 16 << 20,       \
 		.management_bytes = 4 << 10,  \
+		.memlock_bytes = 64 << 20,    \
 		.window_seconds = 60,         \
 		.storm_percent = 30,          \
 		.global_pause_percent = 1,    \
@@ -37,15 +41,17 @@ struct map_port {
 	unsigned int line;
 };
 
+typedef VEC(struct ps_service) service_list;
+
 struct map_plane {
 	char name[PS_PLANE_NAME];
 	enum ps_role role;
 	bool tcp; /* the transport */
 	bool guessed;
-	__u64 mtu; /* or 0 */
+	struct intent intent;
 	VEC(struct map_port) ports;
 	VEC(struct ps_subnet) subnets;
-	VEC(struct ps_service) services;
+	service_list services;
 };
 
 struct map {
@@ -53,6 +59,7 @@ struct map {
 	unsigned int nr_planes;
 	struct map_plane planes[PS_MAX_PLANES]; /* PS_NO_PLANE holds the spare ports */
 	struct thresholds thresholds;
+	struct exceptions exceptions;
 };
 
 void map_init(struct map *map);

@@ -11,36 +11,19 @@ void model_free(struct model *model)
 {
 	if (!model)
 		return;
-	vec_free(&model->addresses);
-	vec_free(&model->missing);
-	vec_free(&model->offences);
-	vec_free(&model->blind);
-	vec_free(&model->users);
-	vec_free(&model->flows);
-	vec_free(&model->qps);
+#define FREE(list, type) vec_free(&model->list);
+	MODEL_ALL_LISTS(FREE)
 	free(model);
 }
 
 void model_restrict(struct model *model, uid_t uid)
 {
-	size_t kept = 0;
-
-	vec_for_each(flow, &model->flows)
-		if (flow->owner.uid == uid)
-			model->flows.at[kept++] = *flow;
-	model->flows.n = kept;
-
-	kept = 0;
-	vec_for_each(qp, &model->qps)
-		if (qp_owner(qp).uid == uid)
-			model->qps.at[kept++] = *qp;
-	model->qps.n = kept;
-
-	kept = 0;
-	vec_for_each(user, &model->users)
-		if (user->owner.uid == uid)
-			model->users.at[kept++] = *user;
-	model->users.n = kept;
+	vec_keep(flow, &model->flows, flow->owner.uid == uid);
+	vec_keep(qp, &model->qps, qp_owner(qp).uid == uid);
+	vec_keep(process, &model->processes, process->uid == uid);
+	vec_keep(user, &model->users, user->owner.uid == uid);
+	vec_keep(failure, &model->failures, failure->owner.uid == uid);
+	vec_keep(habitat, &model->habitats, habitat->uid == uid);
 
 	/* The finding itself stays: a node with a leak must not look healthy. */
 	vec_for_each(offence, &model->offences) {
@@ -50,6 +33,7 @@ void model_restrict(struct model *model, uid_t uid)
 		offence->owner = NO_OWNER;
 		memset(offence->peers, 0, sizeof(offence->peers));
 		memset(offence->pids, 0, sizeof(offence->pids));
+		offence->local = (union ps_addr){ 0 };
 		offence->nr_peers = 0;
 		offence->nr_pids = 0;
 		offence->more_peers = false;
@@ -162,6 +146,7 @@ const char *opening_name(enum ps_opening opening)
 		[PS_OPENING_NCCL] = "NCCL",
 		[PS_OPENING_OPEN_MPI] = "Open MPI",
 		[PS_OPENING_UCX] = "UCX",
+		[PS_OPENING_GLOO] = "Gloo",
 	};
 
 	return opening < PS_OPENINGS ? names[opening] : NULL;

@@ -10,24 +10,15 @@
 #include <sys/types.h>
 #include <planestat/uapi.h>
 #include "lib/log.h"
+#include "model/finding.h"
+#include "model/habitat.h"
 #include "model/map.h"
-
-#define NO_UID ((__u32)-1)
+#include "model/verbs.h"
 
 struct moment {
 	__u64 ms; /* monotonic */
 	__s64 epoch; /* only for display */
 };
-
-/* A process, a part of the kernel, or, with neither, not known. */
-struct owner {
-	__u32 pid;
-	__u32 uid; /* or NO_UID */
-	char comm[PS_COMM];
-	bool kernel;
-};
-
-#define NO_OWNER ((struct owner){ .uid = NO_UID })
 
 enum counter_state {
 	COUNTER_UNKNOWN, /* the driver has none, or it was never read */
@@ -99,22 +90,38 @@ struct flow {
 	__u8 protocol, opening;
 };
 
-#define OFFENCE_PEERS 16
-#define OFFENCE_PIDS 16
+#define OFFENCE_PEERS FINDING_PEERS
+#define OFFENCE_PIDS FINDING_PIDS
 
-/* Misrouted traffic of one kind by one process, past its threshold. */
+/* Why traffic with no signature is taken for a collective's. docs/findings.md explains each. */
+enum inference {
+	INFERRED_NOT,
+	INFERRED_FROM_FRAMING,
+	INFERRED_FROM_MUTUAL,
+	INFERRED_FROM_SET_UP,
+	INFERRED_FROM_RING,
+	INFERRED_FROM_QP_SET_UP,
+	INFERRED_FROM_RAILS,
+	INFERRED_FROM_SELECTOR,
+	INFERRED_FROM_COUNTERS,
+	INFERENCES
+};
+
+/* Misrouted traffic of one kind by one job or process, past its threshold. */
 struct offence {
 	struct owner owner;
 	struct ps_verdict verdict; /* on the port that carried the most */
 	char netdev[PS_NETDEV_NAME], device[PS_DEVICE_NAME]; /* that port */
 	struct ps_bytes bytes;
 	__s64 since; /* in seconds since the epoch */
+	union ps_addr local; /* of the flow to the first peer */
 	union ps_addr peers[OFFENCE_PEERS];
 	__u32 pids[OFFENCE_PIDS];
 	__u8 nr_peers, nr_pids, nr_ports;
 	__u16 lid; /* of a peer that has no address */
 	__u16 service_port;
-	__u8 opening;
+	__u8 opening; /* NCCL, Open MPI, UCX, Gloo, or none */
+	__u8 inference;
 	bool more_peers, rdma;
 	bool hidden; /* it is another user's, so owner and peers were removed */
 };
@@ -131,6 +138,8 @@ struct summary {
 	struct ps_tables tables;
 	struct port ports[PS_MAX_PORTS];
 	struct ps_traffic planes[PS_MAX_PLANES];
+	struct intent intents[PS_MAX_PLANES];
+	char hostname[72];
 	char map_path[MAP_PATH]; /* empty if the map was inferred */
 	struct error map_error; /* why the last reload was refused */
 	struct thresholds thresholds;
@@ -143,16 +152,29 @@ struct summary {
 
 typedef VEC(struct ps_qp) qp_list;
 
+/* Each list, with the type of its records. */
+#define MODEL_LISTS(X)                                                \
+	X(addresses, struct address)                                  \
+	X(missing, struct missing_port)                               \
+	X(commands, struct allowed_command)                           \
+	X(waivers, struct waiver)                                     \
+	X(offences, struct offence)                                   \
+	X(failures, struct verbs_failure)                             \
+	X(habitats, struct habitat) /* of those two's processes */    \
+	X(blind, struct error) /* why a leak could be going unseen */ \
+	X(users, struct port_user)                                    \
+	X(flows, struct flow)                                         \
+	X(processes, struct owner) /* those of the queue pairs, by pid */
+
 struct model {
 	struct summary s;
-	VEC(struct address) addresses;
-	VEC(struct missing_port) missing;
-	VEC(struct offence) offences;
-	VEC(struct error) blind; /* why a leak could be going unseen */
-	VEC(struct port_user) users;
-	VEC(struct flow) flows;
+#define DECLARE(list, type) VEC(type) list;
+	MODEL_LISTS(DECLARE)
+#undef DECLARE
 	qp_list qps;
 };
+
+#define MODEL_ALL_LISTS(X) MODEL_LISTS(X) X(qps, struct ps_qp)
 
 /* What is done only for a reader who asks. */
 #define WANT_FLOWS 0x1

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "lib/addr.h"
 #include "rules/rules.h"
 
 static void (*const rules[])(const struct model *model, finding_list *findings) = {
-	rule_misroutes,
-	rule_pause,
-	rule_links,
-	rule_map,
+	rule_misroutes, rule_verbs, rule_pause, rule_links, rule_map,
 };
 
 static int gravest_first(const void *a, const void *b)
@@ -17,11 +15,18 @@ static int gravest_first(const void *a, const void *b)
 						   strverscmp(x->evidence, y->evidence);
 }
 
+void rules_finish(const struct model *model, finding_list *findings)
+{
+	vec_for_each(finding, findings)
+		waive(model, finding);
+	vec_sort(findings, gravest_first);
+}
+
 void rules_evaluate(const struct model *model, finding_list *findings)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		rules[i](model, findings);
-	vec_sort(findings, gravest_first);
+	rules_finish(model, findings);
 }
 
 enum exit_code rules_verdict(const struct model *model, const finding_list *findings)
@@ -35,16 +40,44 @@ enum exit_code rules_verdict(const struct model *model, const finding_list *find
 	return worst == SEVERITY_FAULT ? EXIT_FAULT : EXIT_WARNING;
 }
 
-const char *severity_name(enum severity severity)
+static void record_offence(struct finding_record *r, const struct offence *offence)
 {
-	static const char *const names[] = { "info", "warning", "fault" };
-
-	return names[severity];
+	for (size_t i = 0; i < offence->nr_peers; i++)
+		append_item(r->peers, ",", addr_text(&offence->peers[i]).s);
+	if (!offence->nr_peers && offence->lid)
+		append(r->peers, "lid:%u", offence->lid);
+	r->bytes = offence->bytes.tx;
+	ps_add(&r->bytes, offence->bytes.rx);
+	r->since = offence->since;
+	r->inferred = offence->inference;
 }
 
-const char *blame_name(enum blame blame)
+struct finding_record finding_record(const struct finding *f)
 {
-	static const char *const names[] = { "job", "node", "fabric" };
+	struct finding_record r = {
+		.severity = f->severity,
+		.blame = f->blame,
+		.owner = f->owner ? *f->owner : NO_OWNER,
+		.bytes = PS_UNKNOWN,
+		.waived = f->waived,
+		.cause_observed = f->cause_observed,
+	};
 
-	return names[blame];
+	copy_name(r.code, f->code);
+	copy_name(r.expected_plane, f->expected_plane ?: "");
+	copy_name(r.actual_plane, f->actual_plane ?: "");
+	copy_name(r.netdev, f->netdev ?: "");
+	copy_name(r.device, f->device ?: "");
+	copy_name(r.summary, f->summary);
+	copy_name(r.evidence, f->evidence);
+	copy_name(r.cause, f->cause);
+	copy_name(r.fix, f->fix);
+	memcpy(r.pids, f->pids, f->nr_pids * sizeof(*f->pids));
+	if (f->offence)
+		record_offence(&r, f->offence);
+	if (f->waiver) {
+		copy_name(r.waiver_reason, f->waiver->reason);
+		copy_name(r.waiver_expires, f->waiver->expires);
+	}
+	return r;
 }

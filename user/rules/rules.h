@@ -6,9 +6,6 @@
 #include "lib/text.h"
 #include "model/model.h"
 
-enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_FAULT };
-enum blame { BLAME_JOB, BLAME_NODE, BLAME_FABRIC };
-
 /* Its pointers are into the model that it came from. */
 struct finding {
 	const char *code;
@@ -16,6 +13,8 @@ struct finding {
 	enum blame blame;
 	const char *expected_plane, *actual_plane; /* or NULL */
 	const struct offence *offence; /* or NULL */
+	const struct owner *owner; /* or NULL */
+	const struct waiver *waiver; /* or NULL; it may have expired */
 	const char *netdev, *device; /* NULL or empty if there is none */
 	__u32 pids[OFFENCE_PIDS];
 	unsigned int nr_pids;
@@ -23,6 +22,7 @@ struct finding {
 	char evidence[512]; /* only what was observed */
 	char cause[640];
 	char fix[TEXT_MAX / 2];
+	bool waived;
 	bool cause_observed; /* otherwise it is inferred */
 };
 
@@ -34,14 +34,23 @@ void rules_evaluate(const struct model *model, finding_list *findings);
 /* The exit code that they call for. Blind is never fine. */
 enum exit_code rules_verdict(const struct model *model, const finding_list *findings);
 
-const char *severity_name(enum severity severity);
-const char *blame_name(enum blame blame);
+/* Applies the map's waivers to findings made in any other way, and sorts them. */
+void rules_finish(const struct model *model, finding_list *findings);
+
+struct finding_record finding_record(const struct finding *finding);
 
 /* The rules themselves. */
 void rule_misroutes(const struct model *model, finding_list *findings);
+void rule_verbs(const struct model *model, finding_list *findings);
 void rule_pause(const struct model *model, finding_list *findings);
 void rule_links(const struct model *model, finding_list *findings);
 void rule_map(const struct model *model, finding_list *findings);
+
+/* waivers.c */
+void waive(const struct model *model, struct finding *finding);
+
+/* causes.c: the blame, cause and fix of an offence. */
+void explain_offence(const struct model *model, struct finding *finding);
 
 /* routes.c: the cause and fix where the peer is on the right plane, but the port is not. */
 void explain_route(const struct model *model, struct finding *finding);

@@ -1,37 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <arpa/inet.h>
 #include "lib/addr.h"
 #include "sources/changes_gids.h"
-#include "sources/files.h"
+#include "sources/gids.h"
 
-#define PORT "/sys/class/infiniband/%s/ports/%u"
-
-/* A table has hundreds of slots, and the kernel fills the lowest free one. */
-#define LONGEST_HOLE 32
 #define MAX_GONE 64
 
 static void read_table(struct known_gids *table, const struct event_subject *port)
 {
-	for (unsigned int index = 0, hole = 0; hole < LONGEST_HOLE; index++) {
-		struct known_gid gid = { .index = index };
-		char text[INET6_ADDRSTRLEN];
+	gid_list gids = { 0 };
 
-		if (files_read(text, sizeof(text), PORT "/gids/%u", port->device, port->port,
-			       index) == -ENOENT)
-			return;
-		/* An empty InfiniBand slot still has the subnet's prefix. */
-		if (inet_pton(AF_INET6, text, &gid.addr) != 1 || !gid.addr.halves[1]) {
-			hole++;
-			continue;
-		}
-		hole = 0;
-		files_read(gid.netdev, sizeof(gid.netdev), PORT "/gid_attrs/ndevs/%u", port->device,
-			   port->port, index);
-		if (gid.netdev[0])
-			files_read(gid.type, sizeof(gid.type), PORT "/gid_attrs/types/%u",
-				   port->device, port->port, index);
-		*vec_push(&table->list) = gid;
-	}
+	gids_read(port->device, port->port, &gids);
+	vec_for_each(gid, &gids)
+		vec_push(&table->list)->entry = *gid;
+	vec_free(&gids);
 }
 
 /* A GID can be in a table twice, so one at the same index is preferred. */
@@ -40,8 +21,10 @@ static const struct known_gid *find(const struct known_gids *table, const struct
 	const struct known_gid *found = NULL;
 
 	vec_for_each(other, &table->list)
-		if (addr_equal(&other->addr, &gid->addr) && !strcmp(other->type, gid->type) &&
-		    !strcmp(other->netdev, gid->netdev) && (!found || other->index == gid->index))
+		if (addr_equal(&other->entry.addr, &gid->entry.addr) &&
+		    !strcmp(other->entry.type, gid->entry.type) &&
+		    !strcmp(other->entry.netdev, gid->entry.netdev) &&
+		    (!found || other->entry.index == gid->entry.index))
 			found = other;
 	return found;
 }
@@ -52,13 +35,15 @@ static void post(const struct event_subject *port, const struct known_gid *old,
 	struct history_event event = event_now("gid", port);
 	const struct known_gid *gid = new ?: old;
 
-	append(event.text, "%s GID for %s ", event_subject_name(port).s, addr_text(&gid->addr).s);
-	if (old && new && old->index != new->index)
-		append(event.text, "moved from index %u to %u", old->index, new->index);
+	append(event.text, "%s GID for %s ", event_subject_name(port).s,
+	       addr_text(&gid->entry.addr).s);
+	if (old && new && old->entry.index != new->entry.index)
+		append(event.text, "moved from index %u to %u", old->entry.index, new->entry.index);
 	else
-		append(event.text, "%s index %u", new ? "added at" : "removed from", gid->index);
-	if (gid->netdev[0])
-		append(event.text, " (%s on %s)", gid->type, gid->netdev);
+		append(event.text, "%s index %u", new ? "added at" : "removed from",
+		       gid->entry.index);
+	if (gid->entry.netdev[0])
+		append(event.text, " (%s on %s)", gid->entry.type, gid->entry.netdev);
 	event_post(EVENTS_ADDRESS, &event);
 }
 
@@ -86,7 +71,8 @@ bool gids_follow(struct known_gids *known, const struct event_subject *port)
 	vec_for_each(gid, &now.list) {
 		const struct known_gid *old = find(known, gid);
 
-		if (!known->read || gid->gone || (old && !old->gone && old->index == gid->index))
+		if (!known->read || gid->gone ||
+		    (old && !old->gone && old->entry.index == gid->entry.index))
 			continue;
 		post(port, old, gid);
 		changed = true;

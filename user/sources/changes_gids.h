@@ -4,11 +4,10 @@
 #define PLANESTAT_SOURCES_CHANGES_GIDS_H
 
 #include "model/event_queue.h"
+#include "model/gid.h"
 
 struct known_gid {
-	union ps_addr addr;
-	char type[16], netdev[PS_NETDEV_NAME + 1]; /* with the address, these tell it from others */
-	unsigned int index;
+	struct gid entry;
 	bool gone; /* it is remembered, in case it comes back elsewhere */
 };
 

@@ -3,10 +3,12 @@
 #include "sources/collector.h"
 #include "sources/files.h"
 #include "sources/hardware.h"
+#include "sources/inspector.h"
 #include "sources/mapfile.h"
 #include "sources/packets.h"
 #include "sources/queues.h"
 #include "sources/survey.h"
+#include "sources/verbs.h"
 
 #define FIRST_SAMPLE_MS 2000
 
@@ -21,6 +23,8 @@ struct collector {
 	struct mnl_socket *route;
 	struct packets *packets;
 	struct queues *queues;
+	struct verbs *verbs;
+	struct inspector *inspector;
 	sampler_list samplers;
 	struct ledger ledger;
 	struct totals totals;
@@ -54,6 +58,8 @@ static struct model *compile(const struct collector *c)
 	if (!c->map.path[0])
 		map_infer(&inferred, &c->survey.node);
 	model_compile(model, c->map.path[0] ? &c->map : &inferred, &c->survey.node);
+	files_read(model->s.hostname, sizeof(model->s.hostname), "/proc/sys/kernel/hostname");
+	model->s.now = time(NULL);
 	return model;
 }
 
@@ -106,6 +112,7 @@ static void start_layers(struct collector *c)
 	c->queues = queues_new(!files_are_live() || (c->options.disabled & 1U << LAYER_MODULE) ?
 				       MODULE_UNUSED :
 				       use);
+	c->inspector = inspector_new();
 	if (!c->options.agent)
 		return;
 
@@ -116,6 +123,9 @@ static void start_layers(struct collector *c)
 		packets_remove(c->route, NULL);
 		*owners = *packets;
 	}
+	if (c->layers[LAYER_VERBS].on)
+		c->verbs = verbs_start(&c->layers[LAYER_VERBS].why_not);
+	c->layers[LAYER_VERBS].on = c->verbs;
 }
 
 /* A collector with its map and its node, and no layer started. */
@@ -162,6 +172,10 @@ void collector_free(struct collector *c)
 {
 	if (!c)
 		return;
+	if (c->verbs)
+		verbs_stop(c->verbs);
+	if (c->inspector)
+		inspector_free(c->inspector);
 	if (c->packets) {
 		packets_close(&c->packets);
 		packets_remove(c->route, NULL);
@@ -211,6 +225,9 @@ static void reset_model(struct collector *c)
 	model->blind.n = c->lasting_blind;
 	model->offences.n = 0;
 	model->users.n = 0;
+	vec_free(&model->failures);
+	vec_free(&model->habitats);
+	vec_free(&model->processes);
 	vec_free(&model->flows);
 	vec_free(&model->qps);
 }
@@ -296,7 +313,15 @@ struct model *collector_update(struct collector *c, unsigned int want)
 		packets_report(c->packets, model, now.ms);
 	queues_report(c->queues, model, now);
 
+	if (c->verbs)
+		verbs_poll(c->verbs, model, now);
 	ledger_read(&c->ledger, model, now.ms);
+	vec_for_each(offence, &model->offences)
+		if (offence->owner.pid)
+			inspector_request(c->inspector, model, offence->owner.pid);
+	vec_for_each(failure, &model->failures)
+		inspector_request(c->inspector, model, failure->owner.pid);
+	inspector_report(c->inspector, model, (want & WANT_FRESH) || !c->options.agent);
 	/* A reader has not been there since the queue pair connected. */
 	if (!c->options.agent)
 		vec_for_each(offence, &model->offences)
@@ -315,11 +340,16 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	return model;
 }
 
-struct model *collect_ports(const struct collector_options *options, struct error *error)
+struct model *collect_ports(const struct collector_options *options, struct node *node,
+			    struct error *error)
 {
 	struct collector *c = collector_open(options, error);
 	struct model *model = c ? compile(c) : NULL;
 
+	if (c && node) {
+		*node = c->survey.node;
+		c->survey.node = (struct node){ 0 };
+	}
 	collector_free(c);
 	return model;
 }

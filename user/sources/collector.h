@@ -28,7 +28,8 @@ int collector_reload(struct collector *collector, struct error *error);
  */
 struct model *collector_update(struct collector *collector, unsigned int want);
 
-/* Only applies the map to the node's ports, and counts nothing. The caller frees the model. */
-struct model *collect_ports(const struct collector_options *options, struct error *error);
+/* Only applies the map to the ports, and counts nothing. The caller frees the model, and @node if it gives one. */
+struct model *collect_ports(const struct collector_options *options, struct node *node,
+			    struct error *error);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "lib/addr.h"
-#include "model/services.h"
+#include "lib/text.h"
 #include "sources/mapfile.h"
-#include "sources/yamlfile.h"
+#include "sources/mapfile_exceptions.h"
+#include "sources/mapfile_values.h"
 
 #define MAX_PATTERNS 1024
 #define MAX_NAMED_SERVICES 96 /* with the known ones, within PS_MAX_SERVICES */
@@ -43,101 +43,49 @@ static int read_port(struct yamlfile *file, const yaml_node_t *item, void *conte
 
 static int read_subnet(struct yamlfile *file, const yaml_node_t *item, void *context)
 {
-	const char *text = yamlfile_text(item);
 	struct reader *r = context;
-	struct ps_subnet subnet;
-	unsigned int length;
-	union ps_addr addr;
-	int err = addr_parse_prefix(text, &addr, &length);
 
-	if (err == -ERANGE)
-		return yamlfile_fail(file, item,
-				     "\"%.64s\" needs a prefix length from 0 to %d after the slash",
-				     text, strchr(text, ':') ? 128 : 32);
-	if (err)
-		return yamlfile_fail(
-			file, item,
-			"\"%.64s\" is not a subnet; write it as 192.0.2.0/24 or \"2001:db8::/48\"",
-			text);
-
-	subnet = addr_subnet(&addr, length);
-	if (!addr_equal(&subnet.prefix, &addr))
-		return yamlfile_fail(file, item, "%s is a host's address; did you mean %s?", text,
-				     addr_prefix_text(&subnet.prefix, length).s);
 	if (++r->subnets > PS_MAX_SUBNETS)
 		return yamlfile_fail(file, item,
 				     "past the limit of %d subnets; use shorter prefixes",
 				     PS_MAX_SUBNETS);
-	*vec_push(&r->plane->subnets) = subnet;
-	return 0;
-}
-
-/* FIRST[-LAST][/tcp|/udp] */
-static int parse_port_range(const char *text, struct ps_service *service)
-{
-	CLEANUP(freep) char *copy = must(strdup(text));
-	char *protocol = copy, *last = strsep(&protocol, "/");
-	const char *first = strsep(&last, "-");
-	__u64 low, high;
-
-	if (text_parse_number(first, &low) || text_parse_number(last ?: first, &high) || !low ||
-	    low > high || high > 65535)
-		return -EINVAL;
-	*service = (struct ps_service){ .first = low, .last = high };
-	service->flags |= !protocol || !strcasecmp(protocol, "tcp") ? PS_SERVICE_TCP : 0;
-	service->flags |= !protocol || !strcasecmp(protocol, "udp") ? PS_SERVICE_UDP : 0;
-	return service->flags ? 0 : -EINVAL;
+	return mapfile_subnet(file, item, vec_push(&r->plane->subnets));
 }
 
 static int read_service(struct yamlfile *file, const yaml_node_t *item, void *context)
 {
-	struct suggestion similar = { .typed = yamlfile_text(item) };
 	struct reader *r = context;
 	size_t before = r->plane->services.n;
-	struct ps_service service;
+	int err = mapfile_service(file, item, &r->plane->services);
 
-	if (!parse_port_range(similar.typed, &service))
-		*vec_push(&r->plane->services) = service;
-	for (size_t i = 0; i < nr_known_services; i++) {
-		suggestion_offer(&similar, known_services[i].name);
-		if (strcasecmp(similar.typed, known_services[i].name))
-			continue;
-		service = known_services[i].service;
-		service.flags &= ~PS_SERVICE_WEAK;
-		*vec_push(&r->plane->services) = service;
-	}
-
-	if (r->plane->services.n == before && similar.best)
-		return yamlfile_fail(file, item, "unknown service \"%.64s\"; did you mean \"%s\"?",
-				     similar.typed, similar.best);
-	if (r->plane->services.n == before)
-		return yamlfile_fail(
-			file, item,
-			"unknown service \"%.64s\"; give its ports, as in 9000 or 9000-9010/tcp",
-			similar.typed);
 	r->nr_services += r->plane->services.n - before;
-	if (r->nr_services > MAX_NAMED_SERVICES)
+	if (!err && r->nr_services > MAX_NAMED_SERVICES)
 		return yamlfile_fail(file, item, "past the limit of %d services; use ranges",
 				     MAX_NAMED_SERVICES);
-	return 0;
+	return err;
 }
 
-static int read_number(const struct yamlfile *file, const yaml_node_t *key,
-		       const yaml_node_t *value, __u64 least, __u64 most, __u64 *number)
+static int read_pkey(const struct yamlfile *file, const yaml_node_t *value, __u64 *pkey)
 {
-	if (text_parse_number(yamlfile_text(value) ?: "", number) || *number < least ||
-	    *number > most)
-		return yamlfile_fail(file, value, "%s takes a whole number from %llu to %llu",
-				     yamlfile_text(key), least, most);
+	const char *text = yamlfile_text(value) ?: "";
+	char *end;
+
+	*pkey = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+	if (*end || *pkey > 0xffff || !(*pkey & 0x7fff))
+		return yamlfile_fail(file, value, "pkey takes a partition key, as in 0x8001");
+	*pkey &= 0x7fff;
 	return 0;
 }
 
 static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
 			  void *context)
 {
-	enum { ROLE, PORTS, SUBNETS, SERVICES, TRANSPORT, MTU };
-	static const char *const keys[] = { "role",	 "ports", "subnets", "services",
-					    "transport", "mtu",	  NULL };
+	enum { ROLE, PORTS, SUBNETS, SERVICES, TRANSPORT, MTU, PKEY, ROUTED, CROSS_RAIL, ALLOW };
+	static const char *const keys[] = { "role",	  "ports", "subnets", "services",
+					    "transport",  "mtu",   "pkey",    "routed",
+					    "cross_rail", "allow", NULL };
+	static const char *const flags[] = { "false", "true", "no", "yes", NULL };
+	static const char *const permissions[] = { "allow", "forbid", NULL };
 	static const char *const transports[] = { "rdma", "tcp", NULL };
 	int choice = yamlfile_choose(file, key, "key", keys);
 	struct reader *r = context;
@@ -167,7 +115,20 @@ static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const y
 		r->plane->tcp = choice == 1;
 		return MIN(choice, 0);
 	case MTU:
-		return read_number(file, key, value, 68, 65535, &r->plane->mtu);
+		return mapfile_number(file, key, value, 68, 65535, &r->plane->intent.mtu);
+	case PKEY:
+		return read_pkey(file, value, &r->plane->intent.pkey);
+	case ROUTED:
+		choice = yamlfile_choose(file, value, "value", flags);
+		r->plane->intent.routed = choice % 2 == 1;
+		return MIN(choice, 0);
+	case CROSS_RAIL:
+		choice = yamlfile_choose(file, value, "value", permissions);
+		r->plane->intent.rails_apart = choice == 1;
+		return MIN(choice, 0);
+	case ALLOW:
+		return mapfile_read_allow(file, value, r->plane - r->map->planes,
+					  &r->map->exceptions);
 	default:
 		return choice;
 	}
@@ -244,6 +205,7 @@ static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const y
 #define ROW(name, most) { #name, &t->name, most }
 		ROW(leak_bytes, 0),
 		ROW(management_bytes, 0),
+		ROW(memlock_bytes, 0),
 		ROW(window_seconds, 86400),
 		ROW(storm_percent, 100),
 		ROW(global_pause_percent, 100),
@@ -261,7 +223,7 @@ static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const y
 	if (choice < 0)
 		return choice;
 	if (rows[choice].most)
-		return read_number(file, key, value, 1, rows[choice].most, rows[choice].value);
+		return mapfile_number(file, key, value, 1, rows[choice].most, rows[choice].value);
 	if (text_parse_bytes(yamlfile_text(value) ?: "", rows[choice].value) ||
 	    !*rows[choice].value)
 		return yamlfile_fail(file, value,
@@ -273,8 +235,8 @@ static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const y
 static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
 			void *context)
 {
-	enum { PLANES, SPARE, THRESHOLDS };
-	static const char *const keys[] = { "planes", "spare", "thresholds", NULL };
+	enum { PLANES, SPARE, THRESHOLDS, WAIVERS };
+	static const char *const keys[] = { "planes", "spare", "thresholds", "waivers", NULL };
 	struct reader *r = context;
 	int choice;
 
@@ -293,6 +255,8 @@ static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yam
 		return yamlfile_each_item(file, value, read_port, r);
 	case THRESHOLDS:
 		return yamlfile_each_pair(file, value, read_threshold, &r->map->thresholds);
+	case WAIVERS:
+		return mapfile_read_waivers(file, value, &r->map->exceptions);
 	default:
 		return choice;
 	}

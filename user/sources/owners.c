@@ -7,6 +7,7 @@
 #include "owners.skel.h"
 #include "sources/owners.h"
 #include "sources/pins.h"
+#include "sources/process.h"
 
 static void destroyp(struct owners_bpf **skeleton)
 {
@@ -48,6 +49,7 @@ int owners_start(struct error *error)
 			    "the socket hooks need a kernel built with CONFIG_DEBUG_INFO_BTF");
 	if (stat("/proc/self/ns/net", &netns))
 		return fail_errno(error, -errno, "cannot read /proc/self/ns/net");
+	skeleton->rodata->may_read_kernel = process_may_read_kernel();
 	skeleton->rodata->home_netns = netns.st_ino;
 
 	err = pins_load(skeleton->obj, "the socket hooks", error);

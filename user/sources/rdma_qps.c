@@ -6,6 +6,7 @@
 #include "sources/files.h"
 #include "sources/netlink.h"
 #include "sources/probe.h"
+#include "sources/process.h"
 #include "sources/rdma.h"
 
 /* From enum ib_qp_type and enum ib_qp_state. */
@@ -47,23 +48,6 @@ static void read_summary(const struct nlmsghdr *message, void *context)
 	}
 }
 
-/* The "pid" of an entry is the thread that created it. */
-static struct owner owner_of(__u32 thread)
-{
-	CLEANUP(fclosep) FILE *status = files_open("/proc/%u/status", thread);
-	struct owner owner = NO_OWNER;
-	char line[256];
-
-	while (status && owner.uid == NO_UID && fgets(line, sizeof(line), status)) {
-		if (!strncmp(line, "Tgid:", 5))
-			owner.pid = strtoul(line + 5, NULL, 10);
-		else if (!strncmp(line, "Uid:", 4))
-			owner.uid = strtoul(line + 4, NULL, 10);
-	}
-	files_read(owner.comm, sizeof(owner.comm), "/proc/%u/comm", owner.pid);
-	return owner;
-}
-
 static void read_qp(struct listing *listing, const struct nlattr *entry)
 {
 	const char *module = netlink_string(FIELD(entry, RES_KERN_NAME));
@@ -85,9 +69,11 @@ static void read_qp(struct listing *listing, const struct nlattr *entry)
 		qp->flags |= PS_QP_KERNEL;
 		copy_name(qp->comm, module);
 	} else if (thread) {
+		/* The "pid" of an entry is the thread that created it. */
 		if (thread != listing->thread)
-			listing->owner = owner_of(thread);
+			listing->owner = process_identify(thread);
 		listing->thread = thread;
+		qp->thread = thread;
 		qp->pid = listing->owner.pid;
 		qp->uid = listing->owner.uid;
 		copy_name(qp->comm, listing->owner.comm);

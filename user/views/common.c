@@ -1,17 +1,56 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <pwd.h>
 #include "views/views.h"
+
+#define USERS_KEPT 64
+
+/* A lookup may go to LDAP, and a hundred thousand flows have only a few users. */
+static const char *user_name(__u32 uid)
+{
+	static struct {
+		bool known;
+		__u32 uid;
+		char name[40];
+	} users[USERS_KEPT];
+	typeof(*users) *user = &users[uid % USERS_KEPT];
+
+	if (uid == NO_UID)
+		return NULL;
+	if (!user->known || user->uid != uid) {
+		const struct passwd *entry = getpwuid(uid);
+
+		*user = (typeof(*user)){ true, uid };
+		copy_name(user->name, entry ? entry->pw_name : "");
+	}
+	return or_null(user->name);
+}
+
+void show_identity(struct output *out, const struct owner *owner)
+{
+	if (!out->json)
+		return;
+	output_text(out, "command", NULL, or_null(owner->comm));
+	output_number(out, "uid", NULL, owner->uid == NO_UID ? PS_UNKNOWN : owner->uid);
+	output_text(out, "user", NULL, user_name(owner->uid));
+	output_number(out, "job", NULL, or_unknown(owner->job));
+	output_text(out, "container", NULL, or_null(owner_container(owner).s));
+	output_text(out, "pod", NULL, or_null(owner_pod(owner).s));
+	output_flag(out, "kernel", owner->kernel);
+}
 
 void show_owner(struct output *out, const struct owner *owner)
 {
 	struct word pid = { "" };
 
-	if (!out->json && owner->pid)
-		append(pid.s, "%u", owner->pid);
 	output_number(out, "pid", NULL, or_unknown(owner->pid));
+	show_identity(out, owner);
+	if (out->json)
+		return;
+	append(pid.s, "%u", owner->pid);
 	output_text(out, NULL, "PID", owner->kernel ? "kernel" : owner->pid ? pid.s : "?");
-	output_text(out, "command", "COMMAND", or_null(owner->comm));
-	output_number(out, "uid", NULL, owner->uid == NO_UID ? PS_UNKNOWN : owner->uid);
-	output_flag(out, "kernel", owner->kernel);
+	output_text(out, NULL, "COMMAND", or_null(owner->comm));
+	output_text(out, NULL, "USER", user_name(owner->uid));
+	output_text(out, NULL, "PART OF", or_null(owner_group(owner).s));
 }
 
 void show_verdict(struct output *out, const struct model *model, const struct ps_verdict *verdict)

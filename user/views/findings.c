@@ -1,66 +1,84 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What is wrong now: the verdict first, then evidence, cause and fix. */
-#include "lib/addr.h"
 #include "views/views.h"
 
-static void show_offence(struct output *out, const struct offence *offence)
+static void show_lists(struct output *out, const struct finding_record *f)
 {
-	struct word texts[OFFENCE_PEERS] = { { "" } };
-	const char *peers[OFFENCE_PEERS] = { texts[0].s };
-	__u64 bytes = offence->bytes.tx;
-	size_t n = offence->nr_peers;
+	CLEANUP(freep) char *text = must(strdup(f->peers));
+	const char *peers[FINDING_PEERS];
+	char *rest = *text ? text : NULL;
+	size_t n = 0;
 
-	for (size_t i = 0; i < n; i++) {
-		texts[i] = addr_text(&offence->peers[i]);
-		peers[i] = texts[i].s;
-	}
-	if (!n && offence->lid) {
-		append(texts[0].s, "lid:%u", offence->lid);
-		n = 1;
-	}
-	ps_add(&bytes, offence->bytes.rx);
-
+	while (rest && n < FINDING_PEERS)
+		peers[n++] = strsep(&rest, ",");
 	output_texts(out, "peers", NULL, peers, n);
-	output_text(out, "command", NULL, or_null(offence->owner.comm));
-	output_text(out, "job", NULL, NULL);
-	output_bytes(out, "bytes", NULL, bytes);
-	output_text(out, "since", NULL, offence->since ? text_utc(offence->since).s : NULL);
+	for (n = 0; n < FINDING_PIDS && f->pids[n];)
+		n++;
+	output_numbers(out, "pids", f->pids, n);
 }
 
-static void show_finding(struct output *out, const struct finding *f)
+static void tell_finding(struct output *out, const struct finding_record *f)
 {
+	static const char *const titles[] = { "INFO", "WARNING", "FAULT" };
 	static const char *const whose[] = {
 		[BLAME_JOB] = "the job's; do not drain the node",
 		[BLAME_NODE] = "this node's",
 		[BLAME_FABRIC] = "the peer's or the fabric's; do not drain the node",
 	};
-	static const struct offence none = { .bytes = { PS_UNKNOWN, PS_UNKNOWN } };
-	const struct offence *offence = f->offence ?: &none;
+	const char *since = f->cleared ? " from %F %T" : " since %T";
 
-	output_row(out);
-	output_text(out, "code", NULL, f->code);
-	output_text(out, "severity", NULL, severity_name(f->severity));
-	output_text(out, "blame", NULL, blame_name(f->blame));
-	output_text(out, "summary", NULL, f->summary);
-	output_text(out, "expected_plane", NULL, f->expected_plane);
-	output_text(out, "actual_plane", NULL, f->actual_plane);
-	output_text(out, "netdev", NULL, or_null(f->netdev ?: ""));
-	output_text(out, "device", NULL, or_null(f->device ?: ""));
-	output_numbers(out, "pids", f->pids, f->nr_pids);
-	show_offence(out, offence);
-	output_text(out, "evidence", NULL, f->evidence);
-	output_text(out, "cause", NULL, f->cause);
-	output_flag(out, "cause_observed", f->cause_observed);
-	output_text(out, "fix", NULL, f->fix);
-
-	output_line(out, "%s %s%s: %s", f->severity == SEVERITY_FAULT ? "FAULT" : "WARNING",
-		    f->code, offence->since ? text_local_time(offence->since, " since %T").s : "",
-		    f->summary);
+	output_line(out, "%s %s%s%s: %s%s", f->waived ? "WAIVED" : titles[f->severity], f->code,
+		    f->since ? text_local_time(f->since, since).s : "",
+		    f->cleared ? text_local_time(f->cleared, ", cleared at %T").s : "", f->summary,
+		    f->inferred ? " (inferred)" : "");
 	output_line(out, "  evidence  %s", f->evidence);
 	output_line(out, "  cause     %s (%s)", f->cause,
 		    f->cause_observed ? "observed" : "inferred");
 	output_line(out, "  fix       %s", f->fix);
 	output_line(out, "  problem   %s", whose[f->blame]);
+	if (f->waiver_reason[0])
+		output_line(out, "  waiver    %s %s: %s", f->waived ? "until" : "expired on",
+			    f->waiver_expires, f->waiver_reason);
+}
+
+void show_finding(struct output *out, const struct finding_record *f)
+{
+	if (out->rows)
+		output_line(out, "%s", "");
+	output_row(out);
+	output_text(out, "code", NULL, f->code);
+	output_text(out, "severity", NULL, severity_name(f->severity));
+	output_text(out, "blame", NULL, blame_name(f->blame));
+	output_text(out, "summary", NULL, f->summary);
+	output_text(out, "expected_plane", NULL, or_null(f->expected_plane));
+	output_text(out, "actual_plane", NULL, or_null(f->actual_plane));
+	output_text(out, "netdev", NULL, or_null(f->netdev));
+	output_text(out, "device", NULL, or_null(f->device));
+	show_lists(out, f);
+	show_identity(out, &f->owner);
+	output_bytes(out, "bytes", NULL, f->bytes);
+	output_text(out, "since", NULL, f->since ? text_utc(f->since).s : NULL);
+	output_text(out, "cleared", NULL, f->cleared ? text_utc(f->cleared).s : NULL);
+	output_text(out, "evidence", NULL, f->evidence);
+	output_flag(out, "inferred", f->inferred);
+	output_text(out, "cause", NULL, f->cause);
+	output_flag(out, "cause_observed", f->cause_observed);
+	output_text(out, "fix", NULL, f->fix);
+	output_flag(out, "waived", f->waived);
+	output_text(out, "waiver_reason", NULL, or_null(f->waiver_reason));
+	output_text(out, "waiver_expires", NULL, or_null(f->waiver_expires));
+	tell_finding(out, f);
+}
+
+void show_findings(struct output *out, const finding_list *findings)
+{
+	output_list(out, "findings");
+	vec_for_each(finding, findings) {
+		struct finding_record record = finding_record(finding);
+
+		show_finding(out, &record);
+	}
+	output_list_end(out);
 }
 
 int view_findings(struct output *out, struct model *model)
@@ -77,13 +95,7 @@ int view_findings(struct output *out, struct model *model)
 				"No findings." :
 				"Cannot tell: nothing was found, but not everything can be seen.");
 
-	output_list(out, "findings");
-	vec_for_each(finding, &findings) {
-		if (finding != findings.at)
-			output_line(out, "%s", "");
-		show_finding(out, finding);
-	}
-	output_list_end(out);
+	show_findings(out, &findings);
 	vec_free(&findings);
 
 	show_map_source(out, model);

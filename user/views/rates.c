@@ -36,7 +36,7 @@ static void show_traffic(struct output *out, const struct traffic_rates *rates)
 	show_rate(out, "pause.wait_ticks_per_second", pause_in(rx, PAUSE_TICKS));
 }
 
-static void show_findings(struct output *out, const struct model *model)
+static void show_headlines(struct output *out, const struct model *model)
 {
 	static const char *const verdicts[] = { "ok", "warning", "fault", "unknown" };
 	finding_list findings = { 0 };
@@ -92,7 +92,7 @@ void view_rates(struct output *out, const struct model *model, const struct rate
 {
 	const struct ps_tables *t = &model->s.tables;
 
-	show_findings(out, model);
+	show_headlines(out, model);
 	output_object(out, "interval");
 	output_number(out, "ms", NULL, rates->interval_ms);
 	output_object_end(out);

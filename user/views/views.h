@@ -15,7 +15,12 @@ int view_findings(struct output *out, struct model *model);
 int view_doctor(struct output *out, struct model *model);
 int view_map(struct output *out, struct model *model);
 
-/* Fields that several views share. */
+/* The list called "findings"; and one row of it, to which the caller may add keys. */
+void show_findings(struct output *out, const finding_list *findings);
+void show_finding(struct output *out, const struct finding_record *finding);
+
+/* Fields that several views share. An identity is an owner without its pid, and has no columns. */
+void show_identity(struct output *out, const struct owner *owner);
 void show_owner(struct output *out, const struct owner *owner);
 void show_verdict(struct output *out, const struct model *model, const struct ps_verdict *verdict);
 void show_port_names(struct output *out, const struct model *model, unsigned int row);

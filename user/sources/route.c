@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/rtnetlink.h>
+#include "lib/addr.h"
+#include "sources/route.h"
+
+static void read_addr(const struct nlmsghdr *message, __u16 type, union ps_addr *addr)
+{
+	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
+	union ps_addr raw;
+
+	if (netlink_copy(&raw, header->rtm_family == AF_INET ? 4 : sizeof(raw),
+			 netlink_find(message, sizeof(*header), type)))
+		*addr = addr_from(header->rtm_family, &raw);
+}
+
+static void read_answer(const struct nlmsghdr *message, void *context)
+{
+	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
+	struct route_answer *answer = context;
+
+	answer->ifindex = netlink_number(netlink_find(message, sizeof(*header), RTA_OIF));
+	answer->table = netlink_number(netlink_find(message, sizeof(*header), RTA_TABLE));
+	answer->local = header->rtm_type == RTN_LOCAL;
+	read_addr(message, RTA_PREFSRC, &answer->source);
+	read_addr(message, RTA_SRC, &answer->source);
+	read_addr(message, RTA_GATEWAY, &answer->gateway);
+}
+
+static void put_addr(struct nlmsghdr *request, __u16 type, const union ps_addr *addr)
+{
+	if (ps_addr_is_ipv4(addr))
+		mnl_attr_put_u32(request, type, addr->words[3]);
+	else
+		mnl_attr_put(request, type, sizeof(*addr), addr);
+}
+
+int route_lookup(struct mnl_socket *route, const struct route_query *query,
+		 struct route_answer *answer)
+{
+	NETLINK_REQUEST(buffer);
+	struct nlmsghdr *request = netlink_request(buffer, RTM_GETROUTE, 0, sizeof(struct rtmsg));
+	struct rtmsg *header = mnl_nlmsg_get_payload(request);
+	bool ipv4 = ps_addr_is_ipv4(&query->peer);
+
+	header->rtm_family = ipv4 ? AF_INET : AF_INET6;
+	header->rtm_flags = ipv4 ? RTM_F_LOOKUP_TABLE : 0;
+	header->rtm_dst_len = ipv4 ? 32 : 128;
+	put_addr(request, RTA_DST, &query->peer);
+	if (query->source) {
+		header->rtm_src_len = header->rtm_dst_len;
+		put_addr(request, RTA_SRC, query->source);
+	}
+	if (query->ifindex)
+		mnl_attr_put_u32(request, RTA_OIF, query->ifindex);
+
+	*answer = (struct route_answer){ 0 };
+	return netlink_talk(route, request, read_answer, answer, NULL);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Asks the kernel how it would route a packet, in the socket's network namespace. Needs no privileges. */
+#ifndef PLANESTAT_SOURCES_ROUTE_H
+#define PLANESTAT_SOURCES_ROUTE_H
+
+#include <planestat/tables.h>
+#include "sources/netlink.h"
+
+struct route_query {
+	union ps_addr peer;
+	const union ps_addr *source; /* for a bound socket, or NULL */
+	__u32 ifindex; /* for one bound to a netdev or a VRF, or 0 */
+};
+
+struct route_answer {
+	__u32 ifindex, table;
+	union ps_addr source, gateway; /* all zeroes if there is none */
+	bool local; /* the peer is this node */
+};
+
+/* Returns 0, or a negative errno such as -ENETUNREACH. */
+int route_lookup(struct mnl_socket *route, const struct route_query *query,
+		 struct route_answer *answer);
+
+#endif
