@@ -8,7 +8,7 @@
 struct options {
 	struct collector_options collector;
 	gid_t group;
-	bool json, cleanup, env, probe, redact;
+	bool json, cleanup, env, probe, redact, verbose;
 	__u32 job, pid; /* or 0 */
 	/* As typed, or NULL: each command reads its own. */
 	const char *since, *interval, *ip_interval, *duration, *output, *device, *snapshot, *format;

@@ -12,6 +12,7 @@ struct intent {
 	__u64 pkey; /* InfiniBand's partition key, without the membership bit */
 	bool routed; /* its RoCE peers are beyond a router, so a GID must be routable */
 	bool rails_apart; /* cross_rail: forbid */
+	bool shared_subnet; /* its ports share a prefix, and their users bind to a netdev */
 };
 
 #define NO_INTENT ((struct intent){ .mtu = PS_UNKNOWN, .pkey = PS_UNKNOWN })

@@ -3,6 +3,7 @@
 #ifndef PLANESTAT_MODEL_MAP_H
 #define PLANESTAT_MODEL_MAP_H
 
+#include "model/design.h"
 #include "model/exceptions.h"
 #include "model/intent.h"
 #include "model/node.h"
@@ -10,6 +11,7 @@
 #define MAP_DEFAULT_PATH "/etc/planestat/planes.yaml"
 #define MAP_PATH 256
 #define MAP_PATTERN 80
+#define MAX_VLAN 4094
 
 /* docs/findings.md gives the reason for each default. */
 struct thresholds {
@@ -41,29 +43,35 @@ struct map_port {
 	unsigned int line;
 };
 
-typedef VEC(struct ps_service) service_list;
-
 struct map_plane {
 	char name[PS_PLANE_NAME];
 	enum ps_role role;
 	bool tcp; /* the transport */
 	bool guessed;
 	struct intent intent;
+	struct design design;
 	VEC(struct map_port) ports;
-	VEC(struct ps_subnet) subnets;
+	subnet_list subnets;
 	service_list services;
 };
 
 struct map {
 	char path[MAP_PATH]; /* empty if it was inferred */
+	char *text; /* of that file, as UTF-8; or NULL */
 	unsigned int nr_planes;
-	struct map_plane planes[PS_MAX_PLANES]; /* PS_NO_PLANE holds the spare ports */
+	/* PS_NO_PLANE holds the spare ports, and the endpoints to try from anywhere. */
+	struct map_plane planes[PS_MAX_PLANES];
 	struct thresholds thresholds;
 	struct exceptions exceptions;
+	__u64 gpus; /* or 0 */
+	struct acceptance acceptance[ACCEPTANCE_TESTS];
 };
 
 void map_init(struct map *map);
 void map_free(struct map *map);
+
+/* Splits "NAME vlan N" or "NAME". Returns N, 0 or -EINVAL; @name has room for MAP_PATTERN. */
+int map_split_port(const char *pattern, char *name);
 
 /* Drafts the map of a node that has none, into an initialised @map. */
 void map_infer(struct map *map, const struct node *node);

@@ -29,6 +29,7 @@ struct link {
 	__u32 ifindex, master, parent;
 	__u32 type; /* ARPHRD_* */
 	__u32 vlan;
+	__u32 vrf_table; /* of a VRF; otherwise 0 */
 	__u32 dev_port; /* which port of its device, from 0 */
 	enum link_kind kind;
 	bool up, default_route;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
 #include <limits.h>
+#include <planestat/judge.h>
 #include "lib/text.h"
 #include "model/ports.h"
 
@@ -167,12 +168,50 @@ static bool names_rdma(const char *pattern, const struct rdma_port *rdma)
 	       names_pci(pattern, &rdma->bus);
 }
 
-/* Returns whether @pattern names anything. */
-static bool claim_pattern(struct resolver *r, const char *pattern, unsigned int plane)
+/* Whether @pattern names @link itself, or an RDMA port on it. */
+static bool names_link(const struct node *node, const char *pattern, const struct link *link)
+{
+	vec_for_each(rdma, &node->rdma_ports)
+		if (rdma->ifindex == link->ifindex && names_rdma(pattern, rdma))
+			return true;
+	return names(pattern, link->name) || names_pci(pattern, &link->bus);
+}
+
+/* Claims the netdevs of VLAN @id, whatever they are called, above what @pattern names. */
+static bool claim_vlan(struct resolver *r, const char *pattern, __u32 id, struct claim wanted)
+{
+	bool found = false;
+
+	vec_for_each(link, &r->node->links) {
+		const struct link *parent = node_link(r->node, link->parent);
+		leaf_list leaves = { 0 };
+		bool named;
+
+		if (link->kind != LINK_VLAN || link->vlan != id || !parent)
+			continue;
+		named = names_link(r->node, pattern, parent);
+		node_leaves(r->node, link, &leaves);
+		vec_for_each(leaf, &leaves)
+			named |= names_link(r->node, pattern, leaf->link);
+		vec_free(&leaves);
+		if (named)
+			claim_link(r, link, wanted);
+		found |= named;
+	}
+	return found;
+}
+
+/* Returns whether @written names anything. */
+static bool claim_pattern(struct resolver *r, const char *written, unsigned int plane)
 {
 	struct claim wanted = { .planes = PS_PLANE_BIT(plane),
-				.strength = is_glob(pattern) ? BY_GLOB : BY_NAME };
+				.strength = is_glob(written) ? BY_GLOB : BY_NAME };
+	char pattern[MAP_PATTERN];
+	int vlan = map_split_port(written, pattern);
 	bool found = false;
+
+	if (vlan)
+		return claim_vlan(r, pattern, vlan, wanted);
 
 	/* By index, since claiming a link may add ports. */
 	for (size_t i = 0; i < r->ports.n; i++) {
@@ -433,4 +472,21 @@ void ports_resolve(struct model *model, const struct map *map, const struct node
 	vec_for_each(port, &r.ports)
 		vec_free(&port->claims);
 	vec_free(&r.ports);
+}
+
+__u16 ports_link_planes(const struct model *model, const struct node *node, const struct link *link)
+{
+	leaf_list leaves = { 0 };
+	__u16 planes = 0;
+
+	if (link)
+		node_leaves(node, link, &leaves);
+	vec_for_each(leaf, &leaves) {
+		int row = ps_find_netdev(&model->s.tables, leaf->link->ifindex);
+
+		if (row >= 0)
+			planes |= ps_served(&model->s.tables, row, leaf->vlan);
+	}
+	vec_free(&leaves);
+	return planes;
 }

@@ -1,10 +1,107 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How the kernel routes. */
+/*
+ * How a network namespace routes: its tables, and the kernel's answers to the questions that the
+ * audit has. The records hold no pointers and name no planes, so another map can judge them later.
+ * A netdev is its ifindex, or 0 for none; an absent address is all zeroes; a length is out of 128,
+ * so that IPv4's default route is ::ffff:0.0.0.0/96.
+ */
 #ifndef PLANESTAT_MODEL_ROUTING_H
 #define PLANESTAT_MODEL_ROUTING_H
 
-struct routing {
-	int unused;
+#include "model/model.h"
+
+/* A route with several next hops has a record for each. */
+struct route {
+	union ps_addr prefix, gateway;
+	__u32 length, ifindex, table, metric;
+	__u32 type, protocol; /* RTN_* and RTPROT_* */
 };
+
+struct route_rule {
+	union ps_addr from, to; /* of the rule's family, even if it matches all */
+	__u32 from_length, to_length;
+	__u32 priority, table; /* the table is 0 unless it looks in one */
+	char iif[PS_NETDEV_NAME], oif[PS_NETDEV_NAME];
+	bool selective; /* it is inverted, or also matches on a mark, user, port or class */
+};
+
+/* The values in force on a netdev with an address: its own, or those of "all" if they are higher. */
+struct netconf {
+	__u32 ifindex;
+	__u32 arp_ignore, arp_announce, arp_filter, rp_filter;
+	bool forwards_ipv4, forwards_ipv6;
+};
+
+/* One "ip route get". */
+struct lookup {
+	/* The question: */
+	union ps_addr to, from;
+	__u32 oif; /* that the socket is bound to */
+	__u32 iif; /* that a packet to be forwarded came in by */
+	/* The addresses that @to stands for: its prefix of this length, less any longer ones. */
+	__u32 stands_for;
+	/* The answer: */
+	__u32 ifindex; /* 0 if no route leads anywhere */
+	union ps_addr gateway;
+	__u32 length, table; /* of the route that matched */
+	bool local; /* @to is this host */
+};
+
+/* A peer in a prefix that several ports share. */
+struct arp_entry {
+	union ps_addr addr;
+	__u32 ifindex;
+	char mac[18];
+};
+
+/* A socket that waits on a management service's port. */
+struct listener {
+	union ps_addr addr; /* all zeroes, or 0.0.0.0, for every address */
+	__u32 port, protocol; /* PS_SERVICE_TCP or _UDP */
+};
+
+enum server_kind { SERVER_DNS, SERVER_TIME, SERVER_STORAGE };
+
+/* A server that this host is set up to use. */
+struct server {
+	enum server_kind kind;
+	union ps_addr addr; /* absent if only DNS could tell */
+	char name[64]; /* as it is configured, or a storage client's kind: "nfs", "lustre" */
+	char netdev[PS_DEVICE_NAME]; /* or RDMA device, that a storage client is tied to; or "" */
+};
+
+enum probe_outcome {
+	PROBE_NOT_SENT,
+	PROBE_CONNECTED,
+	PROBE_REFUSED,
+	PROBE_UNREACHABLE,
+	PROBE_TIMED_OUT,
+};
+
+/* One attempt to connect to an endpoint of the map. */
+struct probe {
+	union ps_addr to, from;
+	__u32 port;
+	enum probe_outcome outcome;
+	char error[64]; /* in the system's words, or "" */
+};
+
+/* All zeroes is empty. */
+struct routing {
+	char unread[128]; /* why the kernel was not asked, or "" */
+	bool failed; /* it should have answered */
+	bool more_routes; /* than are kept */
+	bool listeners_read, servers_read, probed;
+	VEC(struct route) routes; /* not those of containers, nor the local table */
+	VEC(struct route_rule) rules;
+	VEC(struct netconf) netconfs;
+	VEC(struct lookup) lookups;
+	VEC(struct arp_entry) arp;
+	VEC(struct listener) listeners;
+	VEC(struct server) servers;
+	VEC(struct probe) probes;
+};
+
+void routing_free(struct routing *routing);
 
 #endif

@@ -18,6 +18,7 @@ struct finding {
 	const char *netdev, *device; /* NULL or empty if there is none */
 	__u32 pids[OFFENCE_PIDS];
 	unsigned int nr_pids;
+	unsigned int check; /* in an audit, the index of the one that raised it */
 	char summary[160];
 	char evidence[512]; /* only what was observed */
 	char cause[640];

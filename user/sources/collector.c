@@ -340,8 +340,8 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	return model;
 }
 
-struct model *collect_ports(const struct collector_options *options, struct node *node,
-			    struct error *error)
+struct model *collect_node(const struct collector_options *options, struct node *node,
+			   struct map *map, struct error *error)
 {
 	struct collector *c = collector_open(options, error);
 	struct model *model = c ? compile(c) : NULL;
@@ -350,6 +350,16 @@ struct model *collect_ports(const struct collector_options *options, struct node
 		*node = c->survey.node;
 		c->survey.node = (struct node){ 0 };
 	}
+	if (c && map) {
+		*map = c->map;
+		map_init(&c->map);
+	}
 	collector_free(c);
 	return model;
+}
+
+struct model *collect_ports(const struct collector_options *options, struct node *node,
+			    struct error *error)
+{
+	return collect_node(options, node, NULL, error);
 }

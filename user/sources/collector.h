@@ -32,4 +32,8 @@ struct model *collector_update(struct collector *collector, unsigned int want);
 struct model *collect_ports(const struct collector_options *options, struct node *node,
 			    struct error *error);
 
+/* The same, and gives away the map too, which has no planes if the model's were inferred. */
+struct model *collect_node(const struct collector_options *options, struct node *node,
+			   struct map *map, struct error *error);
+
 #endif

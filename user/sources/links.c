@@ -52,6 +52,9 @@ static void read_link(const struct nlmsghdr *message, void *context)
 	if (link->kind == LINK_VLAN)
 		link->vlan = netlink_number(netlink_find_nested(
 			netlink_find_nested(info, IFLA_INFO_DATA), IFLA_VLAN_ID));
+	if (!strcmp(kind, "vrf"))
+		link->vrf_table = netlink_number(netlink_find_nested(
+			netlink_find_nested(info, IFLA_INFO_DATA), IFLA_VRF_TABLE));
 	if (link->kind == LINK_PARTITION && (!link->parent || link->parent == link->ifindex))
 		link->kind = LINK_PLAIN;
 

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "lib/text.h"
 #include "sources/mapfile.h"
+#include "sources/mapfile_design.h"
 #include "sources/mapfile_exceptions.h"
-#include "sources/mapfile_values.h"
 
 #define MAX_PATTERNS 1024
 #define MAX_NAMED_SERVICES 96 /* with the known ones, within PS_MAX_SERVICES */
+#define MAX_ENDPOINTS 64 /* each may be tried from every rail at once */
+#define MAX_PLANE_KEYS 64
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
 /* In the order of enum ps_role, from PS_ROLE_OOB. */
@@ -15,19 +16,25 @@ struct reader {
 	struct map *map;
 	struct map_plane *plane; /* being read */
 	const yaml_node_t *transport, *services; /* its keys that depend on its role */
-	unsigned int patterns, subnets, nr_services;
+	const yaml_node_t
+		*design_keys[MAX_PLANE_KEYS]; /* and by their numbers, those of its design */
+	unsigned int patterns;
 };
 
 static int read_port(struct yamlfile *file, const yaml_node_t *item, void *context)
 {
 	const char *pattern = yamlfile_text(item);
 	struct reader *r = context;
+	char name[MAP_PATTERN];
 	struct map_port *port;
 
 	if (!*pattern || strlen(pattern) >= MAP_PATTERN)
 		return yamlfile_fail(file, item, "a port's name takes 1 to %d characters",
 				     MAP_PATTERN - 1);
-	if (strpbrk(pattern, ", \t\n"))
+	if (map_split_port(pattern, name) < 0)
+		return yamlfile_fail(file, item, "\"%s\" needs a VLAN from 1 to %d", pattern,
+				     MAX_VLAN);
+	if (strpbrk(name, ", \t\n"))
 		return yamlfile_fail(file, item,
 				     "\"%s\" is not one port; write a list, as in [eth0, eth1]",
 				     pattern);
@@ -41,28 +48,27 @@ static int read_port(struct yamlfile *file, const yaml_node_t *item, void *conte
 	return 0;
 }
 
-static int read_subnet(struct yamlfile *file, const yaml_node_t *item, void *context)
+/* These count over the whole map; @s is the list that was read last. */
+static int check_limits(const struct setting *s, const struct map *map)
 {
-	struct reader *r = context;
+	size_t subnets = 0, services = 0, endpoints = 0;
 
-	if (++r->subnets > PS_MAX_SUBNETS)
-		return yamlfile_fail(file, item,
+	for (unsigned int i = 0; i < map->nr_planes; i++) {
+		subnets += map->planes[i].subnets.n;
+		services += map->planes[i].services.n;
+		endpoints += map->planes[i].design.endpoints.n;
+	}
+	if (subnets > PS_MAX_SUBNETS)
+		return yamlfile_fail(s->file, s->value,
 				     "past the limit of %d subnets; use shorter prefixes",
 				     PS_MAX_SUBNETS);
-	return mapfile_subnet(file, item, vec_push(&r->plane->subnets));
-}
-
-static int read_service(struct yamlfile *file, const yaml_node_t *item, void *context)
-{
-	struct reader *r = context;
-	size_t before = r->plane->services.n;
-	int err = mapfile_service(file, item, &r->plane->services);
-
-	r->nr_services += r->plane->services.n - before;
-	if (!err && r->nr_services > MAX_NAMED_SERVICES)
-		return yamlfile_fail(file, item, "past the limit of %d services; use ranges",
+	if (services > MAX_NAMED_SERVICES)
+		return yamlfile_fail(s->file, s->value, "past the limit of %d services; use ranges",
 				     MAX_NAMED_SERVICES);
-	return err;
+	if (endpoints > MAX_ENDPOINTS)
+		return yamlfile_fail(s->file, s->value, "past the limit of %d endpoints",
+				     MAX_ENDPOINTS);
+	return 0;
 }
 
 static int read_pkey(const struct yamlfile *file, const yaml_node_t *value, __u64 *pkey)
@@ -77,38 +83,65 @@ static int read_pkey(const struct yamlfile *file, const yaml_node_t *value, __u6
 	return 0;
 }
 
+static int read_role(const struct setting *s, struct map_plane *plane)
+{
+	int choice = yamlfile_choose(s->file, s->value, "role", roles);
+
+	if (choice < 0)
+		return choice;
+	if (plane->role && plane->role != (enum ps_role)(PS_ROLE_OOB + choice))
+		return yamlfile_fail(
+			s->file, s->value,
+			"a plane named %s has that role; rename it, or remove this line",
+			plane->name);
+	plane->role = PS_ROLE_OOB + choice;
+	return 0;
+}
+
 static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
 			  void *context)
 {
-	enum { ROLE, PORTS, SUBNETS, SERVICES, TRANSPORT, MTU, PKEY, ROUTED, CROSS_RAIL, ALLOW };
-	static const char *const keys[] = { "role",	  "ports", "subnets", "services",
-					    "transport",  "mtu",   "pkey",    "routed",
-					    "cross_rail", "allow", NULL };
-	static const char *const flags[] = { "false", "true", "no", "yes", NULL };
+	enum {
+		ROLE,
+		PORTS,
+		SUBNETS,
+		SERVICES,
+		TRANSPORT,
+		MTU,
+		PKEY,
+		ROUTED,
+		CROSS_RAIL,
+		SHARED_SUBNET,
+		ALLOW,
+		DESIGN
+	};
+	const char *keys[MAX_PLANE_KEYS] = { "role",	   "ports",	    "subnets", "services",
+					     "transport",  "mtu",	    "pkey",    "routed",
+					     "cross_rail", "shared_subnet", "allow" };
 	static const char *const permissions[] = { "allow", "forbid", NULL };
 	static const char *const transports[] = { "rdma", "tcp", NULL };
-	int choice = yamlfile_choose(file, key, "key", keys);
+	const struct setting s = { file, key, value };
 	struct reader *r = context;
+	int choice;
+
+	for (size_t i = 0; mapfile_design_key(i); i++)
+		keys[DESIGN + i] = mapfile_design_key(i);
+	choice = yamlfile_choose(file, key, "key", keys);
+	if (choice < 0)
+		return choice;
 
 	switch (choice) {
 	case ROLE:
-		choice = yamlfile_choose(file, value, "role", roles);
-		if (choice < 0)
-			return choice;
-		if (r->plane->role && r->plane->role != (enum ps_role)(PS_ROLE_OOB + choice))
-			return yamlfile_fail(
-				file, value,
-				"a plane named %s has that role; rename it, or remove this line",
-				r->plane->name);
-		r->plane->role = PS_ROLE_OOB + choice;
-		return 0;
+		return read_role(&s, r->plane);
 	case PORTS:
 		return yamlfile_each_item(file, value, read_port, r);
 	case SUBNETS:
-		return yamlfile_each_item(file, value, read_subnet, r);
+		return yamlfile_each_item(file, value, mapfile_add_subnet, &r->plane->subnets) ?:
+			       check_limits(&s, r->map);
 	case SERVICES:
 		r->services = key;
-		return yamlfile_each_item(file, value, read_service, r);
+		return yamlfile_each_item(file, value, mapfile_add_service, &r->plane->services) ?:
+			       check_limits(&s, r->map);
 	case TRANSPORT:
 		r->transport = key;
 		choice = yamlfile_choose(file, value, "transport", transports);
@@ -119,18 +152,20 @@ static int read_plane_key(struct yamlfile *file, const yaml_node_t *key, const y
 	case PKEY:
 		return read_pkey(file, value, &r->plane->intent.pkey);
 	case ROUTED:
-		choice = yamlfile_choose(file, value, "value", flags);
-		r->plane->intent.routed = choice % 2 == 1;
-		return MIN(choice, 0);
+		return mapfile_flag(&s, &r->plane->intent.routed);
 	case CROSS_RAIL:
 		choice = yamlfile_choose(file, value, "value", permissions);
 		r->plane->intent.rails_apart = choice == 1;
 		return MIN(choice, 0);
+	case SHARED_SUBNET:
+		return mapfile_flag(&s, &r->plane->intent.shared_subnet);
 	case ALLOW:
 		return mapfile_read_allow(file, value, r->plane - r->map->planes,
 					  &r->map->exceptions);
 	default:
-		return choice;
+		r->design_keys[choice - DESIGN] = key;
+		return mapfile_read_design(choice - DESIGN, &s, &r->plane->design) ?:
+			       check_limits(&s, r->map);
 	}
 }
 
@@ -156,7 +191,19 @@ static int check_plane(const struct yamlfile *file, const yaml_node_t *name, con
 	if (r->plane->services.n && role != PS_ROLE_STORAGE && role != PS_ROLE_INBAND)
 		return yamlfile_fail(
 			file, r->services,
-			"only a storage or inband plane has services; move them to one");
+			"only a storage or inband plane has services; move them to one, or write permitted_services");
+	for (size_t i = 0; mapfile_design_key(i); i++) {
+		char takers[64] = "";
+
+		if (!r->design_keys[i] || (mapfile_design_roles(i) & 1U << role))
+			continue;
+		for (unsigned int taker = PS_ROLE_OOB; taker < PS_ROLES; taker++)
+			if (mapfile_design_roles(i) & 1U << taker)
+				append_item(takers, " or ", ps_role_name(taker));
+		return yamlfile_fail(file, r->design_keys[i],
+				     "%s belongs to a plane whose role is %s; move it to one",
+				     mapfile_design_key(i), takers);
+	}
 	return 0;
 }
 
@@ -184,6 +231,7 @@ static int read_plane(struct yamlfile *file, const yaml_node_t *key, const yaml_
 
 	r->plane = &r->map->planes[r->map->nr_planes++];
 	r->transport = NULL;
+	memset(r->design_keys, 0, sizeof(r->design_keys));
 	copy_name(r->plane->name, name);
 	for (size_t i = 0; roles[i]; i++) {
 		if (!strcasecmp(name, roles[i])) {
@@ -235,8 +283,11 @@ static int read_threshold(struct yamlfile *file, const yaml_node_t *key, const y
 static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
 			void *context)
 {
-	enum { PLANES, SPARE, THRESHOLDS, WAIVERS };
-	static const char *const keys[] = { "planes", "spare", "thresholds", "waivers", NULL };
+	enum { PLANES, SPARE, THRESHOLDS, WAIVERS, GPUS, MUST_REACH, MUST_NOT_REACH, ACCEPTANCE };
+	static const char *const keys[] = { "planes",	      "spare",	    "thresholds",
+					    "waivers",	      "gpus",	    "must_reach",
+					    "must_not_reach", "acceptance", NULL };
+	const struct setting s = { file, key, value };
 	struct reader *r = context;
 	int choice;
 
@@ -257,6 +308,13 @@ static int read_top_key(struct yamlfile *file, const yaml_node_t *key, const yam
 		return yamlfile_each_pair(file, value, read_threshold, &r->map->thresholds);
 	case WAIVERS:
 		return mapfile_read_waivers(file, value, &r->map->exceptions);
+	case GPUS:
+		return mapfile_number(file, key, value, 1, 1024, &r->map->gpus);
+	case MUST_REACH:
+	case MUST_NOT_REACH:
+		return mapfile_read_endpoints(&s, choice == MUST_REACH, &r->map->planes[PS_NO_PLANE].design.endpoints) ?: check_limits(&s, r->map);
+	case ACCEPTANCE:
+		return yamlfile_each_pair(file, value, mapfile_read_acceptance, r->map->acceptance);
 	default:
 		return choice;
 	}
@@ -276,13 +334,12 @@ static int check_spares(const struct map *map, const char *path, struct error *e
 	return 0;
 }
 
-int mapfile_read(const char *path, struct map *map, struct error *error)
+int mapfile_parse(const char *path, const char *text, struct map *map, struct error *error)
 {
 	CLEANUP(yamlfile_free) struct yamlfile file = { .path = path, .error = error };
-	CLEANUP(freep) char *full = NULL;
 	struct reader reader = { .map = map };
 	const yaml_node_t *root;
-	int err = yamlfile_load(&file, MAP_MAX_BYTES);
+	int err = yamlfile_parse(&file, text, MAP_MAX_BYTES);
 
 	if (err)
 		return err;
@@ -299,8 +356,20 @@ int mapfile_read(const char *path, struct map *map, struct error *error)
 		map_free(map);
 		return err;
 	}
-	/* In full, since a reader elsewhere compares it with its own --map. */
-	full = *path == '/' ? NULL : realpath(path, NULL);
-	copy_name(map->path, full ?: path);
+	copy_name(map->path, path);
+	map->text = must(strdup(text));
 	return 0;
+}
+
+int mapfile_read(const char *path, struct map *map, struct error *error)
+{
+	CLEANUP(freep) char *text = NULL, *full = NULL;
+	int err = yamlfile_read(path, MAP_MAX_BYTES, &text, error) ?:
+			  mapfile_parse(path, text, map, error);
+
+	/* In full, since a reader elsewhere compares it with its own --map. */
+	full = err || *path == '/' ? NULL : realpath(path, NULL);
+	if (full)
+		copy_name(map->path, full);
+	return err;
 }

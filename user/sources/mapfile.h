@@ -11,4 +11,7 @@
 /* Fills in an initialised @map, or leaves it so and says "FILE:LINE: cause". */
 int mapfile_read(const char *path, struct map *map, struct error *error);
 
+/* The same for a map's @text, as @map->text keeps it. @path is only its name. */
+int mapfile_parse(const char *path, const char *text, struct map *map, struct error *error);
+
 #endif

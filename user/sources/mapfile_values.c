@@ -1,7 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <math.h>
 #include "lib/addr.h"
 #include "model/services.h"
 #include "sources/mapfile_values.h"
+
+#define SSH_PORT 22
+
+int mapfile_flag(const struct setting *s, bool *flag)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (!strcasecmp(yamlfile_text(s->value) ?: "", words[i])) {
+			*flag = i % 2;
+			return 0;
+		}
+	}
+	return yamlfile_fail(s->file, s->value, "%s takes true or false", yamlfile_text(s->key));
+}
+
+/* A bare number is refused: ethtool would mean Mb/s by it, and ibstat Gb/s. */
+int mapfile_rate(const struct setting *s, __u64 *mbps)
+{
+	static const char *const endings[] = { "", "b", "b/s", "b/sec", "bps", "bit/s", "bE" };
+	static const char prefixes[] = "MGTmgt";
+	const char *text = yamlfile_text(s->value) ?: "",
+		   *unit = text + strspn(text, "0123456789."), *prefix;
+	char *end;
+	double value = strtod(text, &end);
+	bool whole = end == unit;
+
+	unit += strspn(unit, " ");
+	prefix = whole && *unit ? strchr(prefixes, *unit) : NULL;
+	for (size_t i = 0; prefix && i < ARRAY_SIZE(endings); i++) {
+		double scaled = value * pow(1000, (prefix - prefixes) % 3);
+
+		/* A capital B would be bytes. */
+		if (!strcmp(unit + 1, endings[i]) && scaled >= 1 && scaled <= 1e9) {
+			*mbps = llround(scaled);
+			return 0;
+		}
+	}
+	return yamlfile_fail(s->file, s->value,
+			     "%s takes bits a second with a unit, as in 400G or 2.5 Gb/s",
+			     yamlfile_text(s->key));
+}
+
+int mapfile_word(const struct setting *s, const char *const *words, char *word, size_t size)
+{
+	int choice = yamlfile_choose(s->file, s->value, yamlfile_text(s->key), words);
+
+	if (choice >= 0)
+		copy_string(word, words[choice], size);
+	return MIN(choice, 0);
+}
 
 int mapfile_number(const struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
 		   __u64 least, __u64 most, __u64 *number)
@@ -91,5 +143,60 @@ int mapfile_service(const struct yamlfile *file, const yaml_node_t *item, servic
 			file, item,
 			"unknown service \"%.64s\"; give its ports, as in 9000 or 9000-9010/tcp",
 			similar.typed);
+	return 0;
+}
+
+int mapfile_add_subnet(struct yamlfile *file, const yaml_node_t *item, void *list)
+{
+	return mapfile_subnet(file, item, vec_push((subnet_list *)list));
+}
+
+int mapfile_add_service(struct yamlfile *file, const yaml_node_t *item, void *list)
+{
+	return mapfile_service(file, item, list);
+}
+
+/* ADDRESS, IPV4:PORT or [IPV6]:PORT */
+static int parse_endpoint(char *text, struct endpoint *endpoint)
+{
+	char *port = NULL;
+	__u64 number = SSH_PORT;
+	unsigned int length;
+
+	if (*text == '[' && strstr(text, "]:")) {
+		port = strstr(text++, "]:");
+		*port = '\0';
+		port += 2;
+	} else if (strchr(text, ':') == strrchr(text, ':')) {
+		port = text;
+		strsep(&port, ":");
+	}
+	if (port && (text_parse_number(port, &number) || !number || number > 65535))
+		return -EINVAL;
+	endpoint->port = number;
+	return strchr(text, '/') ? -EINVAL : addr_parse_prefix(text, &endpoint->addr, &length);
+}
+
+int mapfile_add_endpoint(struct yamlfile *file, const yaml_node_t *item, void *list)
+{
+	CLEANUP(freep) char *text = must(strdup(yamlfile_text(item)));
+
+	if (parse_endpoint(text, vec_push((endpoint_list *)list)))
+		return yamlfile_fail(
+			file, item,
+			"\"%.64s\" is not an endpoint; write an address and a TCP port, as in \"192.0.2.1:22\" or \"[2001:db8::1]:443\"",
+			yamlfile_text(item));
+	return 0;
+}
+
+int mapfile_add_glob(struct yamlfile *file, const yaml_node_t *item, void *list)
+{
+	struct word *glob = vec_push((glob_list *)list);
+	const char *text = yamlfile_text(item);
+
+	if (!*text || strlen(text) >= sizeof(glob->s))
+		return yamlfile_fail(file, item, "a name or glob takes 1 to %zu characters",
+				     sizeof(glob->s) - 1);
+	copy_name(glob->s, text);
 	return 0;
 }

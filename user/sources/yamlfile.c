@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <iconv.h>
 #include <stdarg.h>
 #include "lib/text.h"
 #include "sources/yamlfile.h"
@@ -106,17 +107,55 @@ static int parse(struct yamlfile *file, const char *text, size_t length, bool lo
 	return err;
 }
 
-int yamlfile_load(struct yamlfile *file, size_t limit)
+/* PowerShell saves UTF-16. Returns NULL if @bytes are not that after all. */
+static char *from_utf16(char *bytes, size_t *length)
 {
-	CLEANUP(freep) char *text = must(calloc(1, limit + 2));
-	CLEANUP(fclosep) FILE *stream = fopen(file->path, "re");
-	size_t length = stream ? fread(text, 1, limit + 1, stream) : 0;
+	size_t size = 2 * *length, room = size, left = *length;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	char *text, *end;
+
+	if (converter == (iconv_t)-1)
+		return NULL;
+	text = end = must(calloc(1, size + 1));
+	iconv(converter, &bytes, &left, &end, &room);
+	iconv_close(converter);
+	*length = size - room;
+	if (!left)
+		return text;
+	free(text);
+	return NULL;
+}
+
+static int too_large(const char *path, size_t limit, struct error *error)
+{
+	return fail(error, -EFBIG, "%s: larger than the limit of %s", path, text_bytes(limit).s);
+}
+
+int yamlfile_read(const char *path, size_t limit, char **text, struct error *error)
+{
+	CLEANUP(freep) char *bytes = must(calloc(1, limit + 2));
+	CLEANUP(fclosep) FILE *stream = fopen(path, "re");
+	size_t length = stream ? fread(bytes, 1, limit + 1, stream) : 0;
 
 	if (!stream || ferror(stream))
-		return fail_errno(file->error, -errno, "cannot read %s", file->path);
+		return fail_errno(error, -errno, "cannot read %s", path);
 	if (length > limit)
-		return fail(file->error, -EFBIG, "%s: larger than the limit of %s", file->path,
-			    text_bytes(limit).s);
+		return too_large(path, limit, error);
+	if (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2))
+		*text = from_utf16(bytes, &length);
+	else
+		*text = must(strdup(bytes));
+	if (!*text || strlen(*text) != length)
+		return fail(error, -EINVAL, "%s: it is not text; save it as UTF-8", path);
+	return 0;
+}
+
+int yamlfile_parse(struct yamlfile *file, const char *text, size_t limit)
+{
+	size_t length = strlen(text);
+
+	if (length > limit)
+		return too_large(file->path, limit, file->error);
 	return parse(file, text, length, false) ?: parse(file, text, length, true);
 }
 
@@ -215,7 +254,7 @@ int yamlfile_choose(const struct yamlfile *file, const yaml_node_t *node, const 
 		    const char *const *words)
 {
 	struct suggestion similar = { .typed = yamlfile_text(node) ?: "" };
-	char all[256] = "";
+	char all[TEXT_MAX] = "";
 
 	for (int i = 0; words[i]; i++) {
 		if (!strcasecmp(similar.typed, words[i]))

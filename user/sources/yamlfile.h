@@ -12,8 +12,11 @@ struct yamlfile {
 	struct error *error;
 };
 
-/* Loads @file->path, which must hold one document of at most @limit bytes. */
-int yamlfile_load(struct yamlfile *file, size_t limit);
+/* Reads a file of at most @limit bytes into @text, as UTF-8. The caller frees it, even on failure. */
+int yamlfile_read(const char *path, size_t limit, char **text, struct error *error);
+
+/* Loads @text, which must hold one document of at most @limit bytes. */
+int yamlfile_parse(struct yamlfile *file, const char *text, size_t limit);
 void yamlfile_free(struct yamlfile *file);
 
 /* Describes a mistake at @node, and returns -EINVAL. */

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "sources/facts.h"
+
+int facts_collect(struct facts *facts, struct model *counted,
+		  const struct collector_options *options, bool probe, struct error *error)
+{
+	facts->model = collect_node(options, &facts->node, &facts->map, error);
+	if (!facts->model)
+		return -EINVAL;
+	if (!facts->map.path[0])
+		map_infer(&facts->map, &facts->node);
+
+	if (counted) {
+		if (memcmp(counted->s.tables.planes, facts->model->s.tables.planes,
+			   sizeof(counted->s.tables.planes)))
+			return fail(
+				error, -ESTALE,
+				"the agent's planes are not those of the map; reload it with SIGHUP, or name its map with --map");
+		model_free(facts->model);
+		facts->model = counted;
+		facts->borrowed = true;
+	}
+	return 0;
+}
