@@ -11,12 +11,18 @@ BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
 
-LIBRARIES := libbpf libmnl yaml-0.1 json-c libevent_core smartcols sqlite3 ncursesw
+LIBRARIES := libbpf yaml-0.1 json-c libevent_core sqlite3 ncursesw libibmad libibumad
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers
 PS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPLANESTAT_VERSION='"$(VERSION)"' \
 	-Iinclude -Iuser -isystem build/bpf
-PS_LIBS = $(shell pkg-config --libs $(LIBRARIES)) -l:libibmad.a -l:libibumad.a -lm -pthread
+# The command needs only the C library, so that preflight runs inside a job's
+# image. A distribution, which updates each library by itself, wants LINK=shared.
+LINK ?= archives
+ARCHIVES = $(filter-out -lm -ldl -lpthread -pthread,$(shell pkg-config --static --libs $(LIBRARIES)))
+LIBS_archives = -Wl,-Bstatic $(ARCHIVES) -Wl,-Bdynamic
+LIBS_shared = $(shell pkg-config --libs $(LIBRARIES))
+PS_LIBS = $(or $(LIBS_$(LINK)),$(error LINK is archives or shared)) -lm -pthread
 BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
@@ -28,6 +34,12 @@ all: build/planestat
 
 build/planestat: $(SOURCES:%.c=build/%.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PS_LIBS)
+
+# For an image with another C library, or an older one.
+static: build/planestat-static
+
+build/planestat-static: $(SOURCES:%.c=build/%.o) build/packaging/static.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $^ $(ARCHIVES) -lm -pthread
 
 build/%.o: %.c | $(SKELETONS)
 	@mkdir -p $(@D)
@@ -78,7 +90,7 @@ clean:
 		Module.symvers modules.order .module-common.o
 
 SHELL := bash
-.PHONY: all check-tools deps module install install-dkms uninstall uninstall-dkms clean
+.PHONY: all static check-tools deps module install install-dkms uninstall uninstall-dkms clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 

@@ -7,32 +7,36 @@
 
 struct mnl_socket *netlink_open(int bus, unsigned int groups)
 {
-	struct mnl_socket *socket = mnl_socket_open2(bus, SOCK_CLOEXEC);
-	int on = 1;
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = groups };
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, bus), on = 1;
+	struct mnl_socket *opened;
 
-	if (!socket)
+	if (fd < 0)
 		return NULL;
-	mnl_socket_setsockopt(socket, NETLINK_CAP_ACK, &on, sizeof(on));
-	mnl_socket_setsockopt(socket, NETLINK_EXT_ACK, &on, sizeof(on));
-	if (mnl_socket_bind(socket, groups, MNL_SOCKET_AUTOPID))
-		netlink_close(&socket);
-	return socket;
+	opened = must(malloc(sizeof(*opened)));
+	opened->fd = fd;
+	mnl_socket_setsockopt(opened, NETLINK_CAP_ACK, &on, sizeof(on));
+	mnl_socket_setsockopt(opened, NETLINK_EXT_ACK, &on, sizeof(on));
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)))
+		netlink_close(&opened);
+	return opened;
 }
 
 void netlink_close(struct mnl_socket **socket)
 {
 	if (*socket)
-		mnl_socket_close(*socket);
+		close((*socket)->fd);
+	free(*socket);
 	*socket = NULL;
 }
 
 struct nlmsghdr *netlink_request(void *buffer, __u16 type, __u16 flags, size_t header)
 {
-	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
+	struct nlmsghdr *request = memset(buffer, 0, NLMSG_SPACE(header));
 
+	request->nlmsg_len = NLMSG_SPACE(header);
 	request->nlmsg_type = type;
 	request->nlmsg_flags = NLM_F_REQUEST | flags;
-	mnl_nlmsg_put_extra_header(request, header);
 	return request;
 }
 
@@ -52,6 +56,12 @@ static int receive(struct mnl_socket *socket, void *buffer, int flags)
 	if (length < 0)
 		return -errno;
 	return length > RECEIVE_BUFFER ? -EMSGSIZE : (int)length;
+}
+
+static bool is_whole(const struct nlmsghdr *message, int left)
+{
+	return left >= NLMSG_HDRLEN && message->nlmsg_len >= NLMSG_HDRLEN &&
+	       message->nlmsg_len <= (__u32)left;
 }
 
 /* Both NLMSG_ERROR and NLMSG_DONE begin with an errno. */
@@ -78,7 +88,7 @@ int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_ha
 	request->nlmsg_seq = __atomic_add_fetch(&sequence, 1, __ATOMIC_RELAXED);
 	if ((request->nlmsg_flags & NLM_F_DUMP) != NLM_F_DUMP)
 		request->nlmsg_flags |= NLM_F_ACK;
-	if (mnl_socket_sendto(socket, request, request->nlmsg_len) < 0)
+	if (send(socket->fd, request, request->nlmsg_len, 0) < 0)
 		return fail_errno(error, -errno, "cannot send to netlink");
 
 	for (;;) {
@@ -87,7 +97,7 @@ int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_ha
 
 		if (left < 0)
 			return fail_errno(error, left, "cannot read from netlink");
-		for (; mnl_nlmsg_ok(message, left); message = mnl_nlmsg_next(message, &left)) {
+		for (; is_whole(message, left); message = NLMSG_NEXT(message, left)) {
 			if (message->nlmsg_seq != request->nlmsg_seq)
 				continue;
 			changed |= message->nlmsg_flags & NLM_F_DUMP_INTR;
@@ -112,8 +122,7 @@ int netlink_drain(struct mnl_socket *socket, netlink_handler *handler, void *con
 			err = left;
 		else if (left < 0)
 			return left == -EAGAIN ? err : left;
-		for (; left > 0 && mnl_nlmsg_ok(message, left);
-		     message = mnl_nlmsg_next(message, &left))
+		for (; is_whole(message, left); message = NLMSG_NEXT(message, left))
 			handler(message, context);
 	}
 }
@@ -141,15 +150,25 @@ const struct nlattr *netlink_find_nested(const struct nlattr *nest, __u16 type)
 
 __u64 netlink_number(const struct nlattr *attr)
 {
-	switch (attr ? mnl_attr_get_payload_len(attr) : 0) {
+	/* A payload is aligned to only four bytes. */
+	union {
+		__u8 u8;
+		__u16 u16;
+		__u32 u32;
+		__u64 u64;
+	} value = { .u64 = 0 };
+	size_t size = attr ? mnl_attr_get_payload_len(attr) : 0;
+
+	netlink_copy(&value, MIN(size, sizeof(value)), attr);
+	switch (size) {
 	case sizeof(__u8):
-		return mnl_attr_get_u8(attr);
+		return value.u8;
 	case sizeof(__u16):
-		return mnl_attr_get_u16(attr);
+		return value.u16;
 	case sizeof(__u32):
-		return mnl_attr_get_u32(attr);
+		return value.u32;
 	case sizeof(__u64):
-		return mnl_attr_get_u64(attr);
+		return value.u64;
 	default:
 		return 0;
 	}
@@ -157,7 +176,9 @@ __u64 netlink_number(const struct nlattr *attr)
 
 const char *netlink_string(const struct nlattr *attr)
 {
-	return attr && !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) ? mnl_attr_get_str(attr) : "";
+	const char *text = attr ? mnl_attr_get_payload(attr) : "";
+
+	return attr && memchr(text, '\0', mnl_attr_get_payload_len(attr)) ? text : "";
 }
 
 bool netlink_copy(void *to, size_t size, const struct nlattr *attr)

@@ -3,8 +3,8 @@
 #ifndef PLANESTAT_SOURCES_NETLINK_H
 #define PLANESTAT_SOURCES_NETLINK_H
 
-#include <libmnl/libmnl.h>
 #include "lib/log.h"
+#include "sources/netlink_wire.h"
 
 /* Room for a request of a few small attributes. */
 #define NETLINK_REQUEST(name) char name[256] __attribute__((aligned(NLMSG_ALIGNTO))) = ""

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <json-c/json.h>
-#include <libsmartcols/libsmartcols.h>
 #include <math.h>
 #include <stdarg.h>
 #include "lib/log.h"
+#include "lib/table.h"
 #include "lib/text.h"
 #include "views/output.h"
 
@@ -31,10 +31,7 @@ void output_list(struct output *out, const char *key)
 		putchar('[');
 		return;
 	}
-	out->table = must(scols_new_table());
-	scols_table_set_column_separator(out->table, "  ");
-	/* A narrow terminal wraps a line; it must not lose a column. */
-	scols_table_set_termforce(out->table, SCOLS_TERMFORCE_NEVER);
+	out->table = table_new();
 }
 
 void output_row(struct output *out)
@@ -44,7 +41,6 @@ void output_row(struct output *out)
 		fputs(out->rows ? ",\n  " : "\n  ", stdout);
 		out->row = must(json_object_new_object());
 	} else {
-		out->line = NULL;
 		out->column = 0;
 	}
 	out->rows++;
@@ -57,9 +53,8 @@ void output_list_end(struct output *out)
 		putchar(']');
 		return;
 	}
-	if (scols_table_get_nlines(out->table))
-		scols_print_table(out->table);
-	scols_unref_table(out->table);
+	table_print(out->table, stdout);
+	table_free(out->table);
 	out->table = NULL;
 }
 
@@ -97,35 +92,28 @@ static void add_member(struct output *out, const char *key, struct json_object *
 				  JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
 }
 
-static char *printable_copy(const char *text)
-{
-	return text_printable(must(strdup(text)));
-}
-
 static struct json_object *new_string(const char *text)
 {
-	CLEANUP(freep) char *safe = printable_copy(text);
+	CLEANUP(freep) char *safe = text_printable(must(strdup(text)));
 
 	return must(json_object_new_string(safe));
 }
 
 /* The first row brings the columns with it. */
-static void add_cell(struct output *out, const char *title, int flags, const char *text)
+static void add_cell(struct output *out, const char *title, bool right, const char *text)
 {
 	if (!out->table || !title)
 		return;
 	if (out->rows == 1)
-		must(scols_table_new_column(out->table, title, 0, flags));
-	if (!out->line)
-		out->line = must(scols_table_new_line(out->table, NULL));
-	scols_line_refer_data(out->line, out->column++, printable_copy(text));
+		table_add_column(out->table, title, right);
+	table_add_cell(out->table, out->column++, text);
 }
 
 void output_text(struct output *out, const char *key, const char *title, const char *text)
 {
 	if (out->json && key)
 		add_member(out, key, text ? new_string(text) : NULL);
-	add_cell(out, title, 0, text ?: "-");
+	add_cell(out, title, false, text ?: "-");
 }
 
 static void add_number(struct output *out, const char *key, __u64 number)
@@ -142,15 +130,14 @@ void output_number(struct output *out, const char *key, const char *title, __u64
 	add_number(out, key, number);
 	if (out->table && number != PS_UNKNOWN)
 		snprintf(word.s, sizeof(word.s), "%llu", number);
-	add_cell(out, title, SCOLS_FL_RIGHT, word.s);
+	add_cell(out, title, true, word.s);
 }
 
 void output_bytes(struct output *out, const char *key, const char *title, __u64 bytes)
 {
 	add_number(out, key, bytes);
 	if (out->table)
-		add_cell(out, title, SCOLS_FL_RIGHT,
-			 bytes == PS_UNKNOWN ? "?" : text_bytes(bytes).s);
+		add_cell(out, title, true, bytes == PS_UNKNOWN ? "?" : text_bytes(bytes).s);
 }
 
 void output_percent(struct output *out, const char *key, const char *title, float share)
@@ -163,7 +150,7 @@ void output_percent(struct output *out, const char *key, const char *title, floa
 			   isnan(share) ? NULL :
 					  must(json_object_new_double_s(100 * share, word.s)));
 	append(word.s, "%%");
-	add_cell(out, title, SCOLS_FL_RIGHT, isnan(share) ? "?" : word.s);
+	add_cell(out, title, true, isnan(share) ? "?" : word.s);
 }
 
 void output_flag(struct output *out, const char *key, bool flag)
@@ -185,7 +172,7 @@ void output_texts(struct output *out, const char *key, const char *title, const 
 	}
 	if (array)
 		add_member(out, key, array);
-	add_cell(out, title, 0, n ? cell : "-");
+	add_cell(out, title, false, n ? cell : "-");
 }
 
 void output_numbers(struct output *out, const char *key, const __u32 *numbers, size_t n)

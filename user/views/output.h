@@ -15,8 +15,7 @@ struct output {
 	bool json;
 	unsigned int members, rows;
 	struct json_object *row;
-	struct libscols_table *table;
-	struct libscols_line *line;
+	struct table *table;
 	size_t column;
 };
 
