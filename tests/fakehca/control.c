@@ -7,6 +7,8 @@
  *   remove ID
  *   queries ID -> NAME COUNT...
  *   wrap ID 0|1
+ *   count ID QPN TX_BYTES RX_BYTES
+ *   break ID QPN EVENT
  *   set|add|rate ID PORT NAME VALUE
  *   burst ID PORT NAME AFTER_NS LENGTH_NS AMOUNT -> START_NS
  *   fault ID PORT PATH fail|hang|MICROSECONDS
@@ -101,6 +103,23 @@ static int wrap(struct fh_hca *hca, struct words *words)
 	return 0;
 }
 
+static int count_qp(struct fh_hca *hca, struct words *words)
+{
+	u32 qpn = number(words, U32_MAX);
+	u64 tx = number(words, U64_MAX);
+	u64 rx = number(words, U64_MAX);
+
+	return complete_command(words) ? fh_qp_count(hca, qpn, tx, rx) : -EINVAL;
+}
+
+static int break_qp(struct fh_hca *hca, struct words *words)
+{
+	u32 qpn = number(words, U32_MAX);
+	enum ib_event_type type = number(words, IB_EVENT_WQ_FATAL);
+
+	return complete_command(words) ? fh_qp_break(hca, qpn, type) : -EINVAL;
+}
+
 static int fault(struct fh_port *port, struct words *words)
 {
 	int path = match_string(fh_path_names, FH_PATHS, word(words));
@@ -164,6 +183,10 @@ static int run_on_hca(struct fh_hca *hca, const char *verb, struct words *words,
 		return queries(hca, reply);
 	if (!strcmp(verb, "wrap"))
 		return wrap(hca, words);
+	if (!strcmp(verb, "count"))
+		return count_qp(hca, words);
+	if (!strcmp(verb, "break"))
+		return break_qp(hca, words);
 
 	port_number = number(words, hca->port_count);
 	if (words->bad || !port_number)

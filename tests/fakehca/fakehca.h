@@ -82,7 +82,7 @@ struct fh_hw_stat {
 	enum fh_share share;
 	bool wraps_at_32;
 	bool roce_only; /* these follow the others */
-	bool optional; /* these come last, and stay disabled */
+	bool optional; /* these come last, and start disabled */
 };
 
 struct fh_rdma_driver {
@@ -90,7 +90,7 @@ struct fh_rdma_driver {
 	enum rdma_driver_id id;
 	/* core_cap_flags in each mode; 0 for a mode that the driver lacks */
 	u32 ib_caps, roce_caps;
-	bool pma;
+	bool pma, qp_counters;
 	bool pma_data_only_extended; /* PortCounters leaves data and packets at zero */
 	const char *firmware, *hca_type, *board_id;
 	const struct fh_hw_stat *stats; /* ends with a NULL name */
@@ -167,6 +167,7 @@ struct fh_hca {
 	struct ib_device *ibdev;
 	struct rdma_stat_desc *descs;
 	int stat_count, enabled_stat_count;
+	DECLARE_BITMAP(optional_on, 64); /* on any port */
 	struct net_device *upper; /* under RTNL; ib_core holds the reference */
 	struct notifier_block upper_watch;
 
@@ -223,6 +224,12 @@ void fh_rdma_gid(const struct fh_port *port, union ib_gid *gid);
 bool fh_rdma_has_rate(u32 gbps);
 extern const struct ib_device_ops fh_pma_ops;
 const struct fh_rdma_driver *fh_rdma_driver_find(const char *name);
+
+/* verbs.c */
+extern const struct ib_device_ops fh_verbs_ops, fh_qp_counter_ops;
+struct ib_mr *ib_peer_umem_get(void);
+int fh_qp_count(struct fh_hca *hca, u32 qpn, u64 tx, u64 rx);
+int fh_qp_break(struct fh_hca *hca, u32 qpn, enum ib_event_type type);
 
 /* netdev.c, ethtool.c and ethernet_drivers.c */
 int fh_netdev_register(struct fh_port *port, const char *name);

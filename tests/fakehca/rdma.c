@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The ib_device. It has no verbs, so only clients that set no_kverbs_req are told of it, and
- * ib_core does not try to open management queue pairs on it.
+ * The ib_device. It has no data path, so only clients that set no_kverbs_req are told of it,
+ * and ib_core does not try to open management queue pairs on it.
  */
 #include <linux/rtnetlink.h>
 #include <rdma/ib_mad.h>
@@ -80,6 +80,7 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr, st
 {
 	attr->sys_image_guid = ibdev->node_guid;
 	attr->max_pkeys = 1;
+	attr->kernel_cap_flags = IBK_ON_DEMAND_PAGING;
 	return 0;
 }
 
@@ -187,7 +188,7 @@ static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 nu
 	stats = rdma_alloc_hw_stats_struct(hca->descs, hca->stat_count,
 					   RDMA_HW_STATS_DEFAULT_LIFESPAN);
 	for (i = hca->enabled_stat_count; stats && i < hca->stat_count; i++)
-		set_bit(i, stats->is_disabled);
+		assign_bit(i, stats->is_disabled, !test_bit(i, hca->optional_on));
 	return stats;
 }
 
@@ -218,7 +219,15 @@ static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u3
 	return index == hca->stat_count ? hca->stat_count : hca->enabled_stat_count;
 }
 
+/* An optional counter is then counted for queue pairs, in the sets that are made afterwards. */
+static int modify_hw_stat(struct ib_device *ibdev, u32 number, unsigned int index, bool enable)
+{
+	assign_bit(index, to_hca(ibdev)->optional_on, enable);
+	return 0;
+}
+
 static const struct ib_device_ops hw_stats_ops = {
+	.modify_hw_stat = modify_hw_stat,
 	.alloc_hw_port_stats = alloc_hw_port_stats,
 	.get_hw_stats = get_hw_stats,
 };
@@ -285,7 +294,10 @@ static int prepare(struct fh_hca *hca, const struct fh_config *config)
 	ibdev->phys_port_cnt = hca->port_count;
 	ibdev->num_comp_vectors = 1;
 	ib_set_device_ops(ibdev, &common_ops);
+	ib_set_device_ops(ibdev, &fh_verbs_ops);
 	ibdev->ops.driver_id = hca->rdma->id;
+	if (hca->rdma->qp_counters)
+		ib_set_device_ops(ibdev, &fh_qp_counter_ops);
 	if (hca->rdma->hca_type)
 		ibdev->ops.device_group = &board_group;
 	if (hca->rdma->pma)

@@ -37,6 +37,9 @@ static const struct fh_hw_stat mlx5_stats[] = {
 	{ "cc_rx_ce_pkts", .roce_only = true, .optional = true },
 	{ "cc_rx_cnp_pkts", .roce_only = true, .optional = true },
 	{ "cc_tx_cnp_pkts", .roce_only = true, .optional = true },
+	/* These two are later kernels' and vendor OFED's. */
+	{ "rdma_tx_bytes", FH_RDMA_TX_BYTES, .roce_only = true, .optional = true },
+	{ "rdma_rx_bytes", FH_RDMA_RX_BYTES, .roce_only = true, .optional = true },
 	{},
 };
 
@@ -108,6 +111,7 @@ static const struct fh_rdma_driver drivers[] = {
 		.roce_caps = ROCE_V1_AND_V2,
 		.pma = true,
 		.pma_data_only_extended = true,
+		.qp_counters = true,
 		.firmware = "28.41.1000",
 		.hca_type = "MT4129",
 		.board_id = "MT_0000000838",

@@ -292,4 +292,21 @@ def test_mistakes_are_refused_and_leave_nothing():
     assert not os.path.exists(f"/sys/class/net/{hca.netdev}")
 
 
+def test_queue_pairs_and_their_counters():
+    fakehca.load()
+    hca = fakehca.add("mlx5_0")
+    hca.count_by_process()
+    first, second = hca.own_qp(), hca.own_qp()
+    hca.move(first.qpn, tx=4000, rx=8)
+    has(only(ask("rdma", "-j", "resource", "show", "qp", "link", "mlx5_0/1"), lqpn=first.qpn),
+        pid=first.pid, state="RTS")
+    sets = ask("rdma", "-j", "statistic", "qp", "show", "link", "mlx5_0/1")
+    has(only(sets, pid=first.pid), rdma_tx_bytes=4000, rdma_rx_bytes=8)
+    has(only(sets, pid=second.pid), rdma_tx_bytes=0)
+    equal(pma(hca, "port_xmit_data"), 1000)
+    # libibverbs passes over the device in silence, and its users do not hold up its removal.
+    assert "mlx5" not in sh("ibv_devices")
+    hca.remove()
+
+
 tap.main(fakehca.load)

@@ -17,6 +17,7 @@ import os
 import socket
 import struct
 
+from . import uverbs
 from .shell import run, write
 from .tap import defer
 
@@ -119,6 +120,35 @@ class Hca:
     def narrow(self, wrap):
         """Whether the PMA's narrow counters wrap, or stick at their maximum."""
         _command("wrap", self._number, int(wrap))
+
+    @property
+    def node(self):
+        """/dev/infiniband/uverbsN. Held open, with no queue pair, it is what DEVX looks like."""
+        return uverbs.node_of(self.name)
+
+    def count_by_process(self, port=1):
+        """As an administrator would: later queue pairs get a set of counters for each process.
+
+        Only mlx5 in RoCE mode has bytes there.
+        """
+        link = f"link {self.name}/{port}"
+        run(f"rdma statistic set {link} optional-counters rdma_tx_bytes,rdma_rx_bytes"
+            f" && rdma statistic qp set {link} auto pid on")
+
+    def own_qp(self, port=1, before=None):
+        """A process that holds one connected queue pair, .qpn, until it is stopped.
+
+        It calls before() first, to join a cgroup, say. The port needs a GID at index 0.
+        """
+        return uverbs.holder(self.name, port, before)
+
+    def move(self, qpn, tx=0, rx=0):
+        """Bytes of a queue pair: its port counts them, and its set of counters if it has one."""
+        _command("count", self._number, qpn, tx, rx)
+
+    def break_qp(self, qpn, event=uverbs.QP_FATAL):
+        """An asynchronous error."""
+        _command("break", self._number, qpn, event)
 
 
 def add(name, driver="mlx5", mode="roce", netdev=_UNNAMED, ethernet="mlx5_core", ports=1, pci=None,
