@@ -112,7 +112,7 @@ def test_load_and_unload_under_churn():
     assert churn.poll() is None, churn.stdout.read()
 
 
-def request(link, family, command, version=1, attribute=None):
+def request(link, family, command, version=2, attribute=None):
     """Returns the errno, and the replies before it."""
     body = struct.pack("BBH", command, version, 0)
     if attribute:
@@ -170,11 +170,11 @@ def test_events_go_only_to_the_socket_that_subscribed():
 def test_bad_requests_are_refused_and_the_tables_kept():
     load_with_map()
     link, family = open_family()
-    size = 32 + 16 * 36 + 256 * 96 + 128 * 8 + 256 * 40 + 128 * 8
+    size = 32 + 16 * 36 + 256 * 96 + 128 * 8 + 256 * 40 + 128 * 8 + 64 * 48
     for tables in b"", bytes(size - 8), b"\xff" * size, bytes(32).ljust(size, b"x"):
         equal(request(link, family, SET_TABLES, attribute=tables and (1, tables))[0], errno.EINVAL)
     equal(request(link, family, SET_TRAFFIC, attribute=(7, bytes(48)))[0], errno.EINVAL)
-    equal(request(link, family, GET_COUNTS, version=2)[0], errno.EPROTO)
+    equal(request(link, family, GET_COUNTS, version=1)[0], errno.EPROTO)
     equal(len(debugfs("planes")), 4)
     # The same size, well formed, is taken: it was the contents that were refused.
     equal(request(link, family, SET_TABLES, attribute=(1, bytes(size)))[0], 0)
