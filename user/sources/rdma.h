@@ -14,6 +14,10 @@ __u64 rdma_fingerprint(void);
 /* Whether each device belongs to one network namespace, and is hidden from the others. */
 bool rdma_is_exclusive(void);
 
+/* rdma_counters.c: the number that RDMA netlink knows a device by, or -ENODEV. */
+struct mnl_socket;
+int rdma_device_index(struct mnl_socket *socket, const char *name);
+
 /*
  * rdma_qps.c: adds @device's queue pairs, or every device's if it is NULL. They
  * have a peer only where rdma_cm knows one, and no verdict. Each costs a

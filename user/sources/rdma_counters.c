@@ -5,6 +5,7 @@
 #include "sources/files.h"
 #include "sources/netlink.h"
 #include "sources/probe.h"
+#include "sources/rdma.h"
 
 #define PORT "/sys/class/infiniband/%s/ports/%u"
 
@@ -78,14 +79,29 @@ static int read_statistic_files(struct probe *probe)
 	return 0;
 }
 
+struct search {
+	const char *name;
+	int index;
+};
+
 static void find_index(const struct nlmsghdr *message, void *context)
 {
-	struct probe *probe = context;
+	struct search *search = context;
 
 	if (!strcmp(netlink_string(netlink_find(message, 0, RDMA_NLDEV_ATTR_DEV_NAME)),
-		    probe->target.port.device))
-		probe->device_index =
-			netlink_number(netlink_find(message, 0, RDMA_NLDEV_ATTR_DEV_INDEX)) + 1;
+		    search->name))
+		search->index = netlink_number(netlink_find(message, 0, RDMA_NLDEV_ATTR_DEV_INDEX));
+}
+
+int rdma_device_index(struct mnl_socket *socket, const char *name)
+{
+	struct search search = { name, -ENODEV };
+	NETLINK_REQUEST(buffer);
+	struct nlmsghdr *request = netlink_request(
+		buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET), NLM_F_DUMP, 0);
+
+	netlink_talk(socket, request, find_index, &search, NULL);
+	return search.index;
 }
 
 static void read_statistics(const struct nlmsghdr *message, void *reading)
@@ -116,9 +132,11 @@ int probe_device(struct probe *probe)
 	if (!socket)
 		return -errno;
 	if (!probe->device_index) {
-		request = netlink_request(
-			buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET), NLM_F_DUMP, 0);
-		netlink_talk(socket, request, find_index, probe, NULL);
+		int index = rdma_device_index(socket, probe->target.port.device);
+
+		if (index < 0)
+			return index;
+		probe->device_index = index + 1;
 	}
 
 	request = netlink_request(buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_STAT_GET),
