@@ -19,6 +19,8 @@ struct finding_record {
 	char expected_plane[PS_PLANE_NAME], actual_plane[PS_PLANE_NAME];
 	char netdev[PS_NETDEV_NAME], device[PS_DEVICE_NAME];
 	struct owner owner;
+	bool saved; /* in a snapshot; a uid means nothing on another machine, so it has @user */
+	char user[64];
 	char peers[FINDING_PEERS * 48]; /* with commas between */
 	__u32 pids[FINDING_PIDS]; /* up to the first 0 */
 	__u64 bytes; /* or PS_UNKNOWN */

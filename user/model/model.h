@@ -147,6 +147,7 @@ struct summary {
 	__s64 now; /* in seconds since the epoch */
 	__u32 agent_pid; /* or 0 */
 	__u32 tracked_flows;
+	bool saved; /* it is from a snapshot, whose findings stand in for the rules */
 	bool restricted; /* other users' flows and processes were left out */
 };
 
@@ -161,6 +162,7 @@ typedef VEC(struct ps_qp) qp_list;
 	X(offences, struct offence)                                   \
 	X(failures, struct verbs_failure)                             \
 	X(habitats, struct habitat) /* of those two's processes */    \
+	X(saved_findings, struct finding_record) /* a snapshot's */   \
 	X(blind, struct error) /* why a leak could be going unseen */ \
 	X(users, struct port_user)                                    \
 	X(flows, struct flow)                                         \

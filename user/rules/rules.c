@@ -22,8 +22,26 @@ void rules_finish(const struct model *model, finding_list *findings)
 	vec_sort(findings, gravest_first);
 }
 
+/* The tenants that they were drawn from are not saved, so they cannot be found again. */
+static void recall(const struct model *model, finding_list *findings)
+{
+	vec_for_each(saved, &model->saved_findings) {
+		struct finding *f = vec_push(findings);
+
+		*f = (struct finding){
+			saved->code,	saved->severity,	saved->blame,
+			.saved = saved, .owner = &saved->owner, .waived = saved->waived
+		};
+		copy_name(f->summary, saved->summary);
+	}
+}
+
 void rules_evaluate(const struct model *model, finding_list *findings)
 {
+	if (model->s.saved) {
+		recall(model, findings);
+		return;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		rules[i](model, findings);
 	rules_finish(model, findings);
@@ -63,6 +81,8 @@ struct finding_record finding_record(const struct finding *f)
 		.cause_observed = f->cause_observed,
 	};
 
+	if (f->saved)
+		return *f->saved;
 	copy_name(r.code, f->code);
 	copy_name(r.expected_plane, f->expected_plane ?: "");
 	copy_name(r.actual_plane, f->actual_plane ?: "");

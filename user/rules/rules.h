@@ -12,6 +12,7 @@ struct finding {
 	enum severity severity;
 	enum blame blame;
 	const char *expected_plane, *actual_plane; /* or NULL */
+	const struct finding_record *saved; /* that it stands for, or NULL */
 	const struct offence *offence; /* or NULL */
 	const struct owner *owner; /* or NULL */
 	const struct waiver *waiver; /* or NULL; it may have expired */

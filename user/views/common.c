@@ -5,7 +5,7 @@
 #define USERS_KEPT 64
 
 /* A lookup may go to LDAP, and a hundred thousand flows have only a few users. */
-static const char *user_name(__u32 uid)
+const char *user_name(__u32 uid)
 {
 	static struct {
 		bool known;
@@ -25,13 +25,13 @@ static const char *user_name(__u32 uid)
 	return or_null(user->name);
 }
 
-void show_identity(struct output *out, const struct owner *owner)
+void show_identity(struct output *out, const struct owner *owner, const char *user)
 {
 	if (!out->json)
 		return;
 	output_text(out, "command", NULL, or_null(owner->comm));
 	output_number(out, "uid", NULL, owner->uid == NO_UID ? PS_UNKNOWN : owner->uid);
-	output_text(out, "user", NULL, user_name(owner->uid));
+	output_text(out, "user", NULL, user);
 	output_number(out, "job", NULL, or_unknown(owner->job));
 	output_text(out, "container", NULL, or_null(owner_container(owner).s));
 	output_text(out, "pod", NULL, or_null(owner_pod(owner).s));
@@ -43,7 +43,7 @@ void show_owner(struct output *out, const struct owner *owner)
 	struct word pid = { "" };
 
 	output_number(out, "pid", NULL, or_unknown(owner->pid));
-	show_identity(out, owner);
+	show_identity(out, owner, user_name(owner->uid));
 	if (out->json)
 		return;
 	append(pid.s, "%u", owner->pid);

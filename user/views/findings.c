@@ -55,7 +55,7 @@ void show_finding(struct output *out, const struct finding_record *f)
 	output_text(out, "netdev", NULL, or_null(f->netdev));
 	output_text(out, "device", NULL, or_null(f->device));
 	show_lists(out, f);
-	show_identity(out, &f->owner);
+	show_identity(out, &f->owner, f->saved ? or_null(f->user) : user_name(f->owner.uid));
 	output_bytes(out, "bytes", NULL, f->bytes);
 	output_text(out, "since", NULL, f->since ? text_utc(f->since).s : NULL);
 	output_text(out, "cleared", NULL, f->cleared ? text_utc(f->cleared).s : NULL);

@@ -19,8 +19,11 @@ int view_map(struct output *out, struct model *model);
 void show_findings(struct output *out, const finding_list *findings);
 void show_finding(struct output *out, const struct finding_record *finding);
 
+/* On this machine; or NULL. */
+const char *user_name(__u32 uid);
+
 /* Fields that several views share. An identity is an owner without its pid, and has no columns. */
-void show_identity(struct output *out, const struct owner *owner);
+void show_identity(struct output *out, const struct owner *owner, const char *user);
 void show_owner(struct output *out, const struct owner *owner);
 void show_verdict(struct output *out, const struct model *model, const struct ps_verdict *verdict);
 void show_port_names(struct output *out, const struct model *model, unsigned int row);
