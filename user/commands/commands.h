@@ -16,6 +16,8 @@ struct options {
 	int nr_words;
 };
 
+int parse_since(const char *text, __u64 *span_ms, struct error *error);
+
 int command_status(const struct options *options);
 int command_ports(const struct options *options);
 int command_flows(const struct options *options);

@@ -5,6 +5,15 @@
 #include "sources/history.h"
 #include "views/events.h"
 
+int parse_since(const char *text, __u64 *span_ms, struct error *error)
+{
+	if (text_parse_duration(text, span_ms))
+		return fail(error, -EINVAL,
+			    "--since takes a time such as 90s, 15m, 2h or 7d, not \"%s\"", text);
+	*span_ms /= 1000;
+	return 0;
+}
+
 int command_events(const struct options *options)
 {
 	CLEANUP(history_close) struct sqlite3 *db = NULL;
@@ -13,16 +22,13 @@ int command_events(const struct options *options)
 	struct error error, why;
 	bool failing = history_writer_is_failing(&why);
 	__s64 since_ms = 0, cursor = 0;
-	__u64 span_us;
+	__u64 span_ms;
 	int count;
 
 	if (options->since) {
-		if (text_parse_duration(options->since, &span_us)) {
-			log_line("--since takes a time such as 90s, 15m, 2h or 7d, not \"%s\"",
-				 options->since);
-			return EXIT_UNKNOWN;
-		}
-		since_ms = event_clock_ms() - (__s64)(span_us / 1000);
+		if (parse_since(options->since, &span_ms, &error))
+			return log_failure(&error);
+		since_ms = event_clock_ms() - (__s64)span_ms;
 	}
 	if (history_open_to_read(&db, &error)) {
 		if (failing && strcmp(why.text, error.text))

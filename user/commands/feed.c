@@ -130,6 +130,7 @@ static void keep_events(struct snapshot *snapshot, __s64 since_ms, size_t most)
 	__s64 cursor = 0;
 	int count;
 
+	snapshot->events_since_ms = MAX(since_ms, 0);
 	if (!files_are_live()) {
 		error_describe(&snapshot->no_events, "--root reads no history");
 		return;
@@ -162,7 +163,7 @@ static int collect_facts(struct feed *feed, const struct model *counted, struct 
 	return 0;
 }
 
-struct snapshot *feed_snapshot(struct feed *feed, __s64 since_ms, size_t most_events,
+struct snapshot *feed_snapshot(struct feed *feed, __u64 span_ms, size_t most_events,
 			       struct error *error)
 {
 	struct snapshot *snapshot = &feed->snapshot;
@@ -183,7 +184,7 @@ struct snapshot *feed_snapshot(struct feed *feed, __s64 since_ms, size_t most_ev
 
 	snapshot_keep(snapshot, model);
 	keep_findings(snapshot, model);
-	keep_events(snapshot, since_ms, most_events);
+	keep_events(snapshot, snapshot->taken * 1000 - (__s64)span_ms, most_events);
 	return snapshot;
 }
 

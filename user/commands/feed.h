@@ -23,10 +23,10 @@ struct model *feed_next(struct feed *feed, unsigned int want, struct error *erro
 struct facts *feed_facts(struct feed *feed, struct error *error);
 
 /*
- * All that can be saved, or NULL. Of a live node, it has the latest @most_events of those since
- * @since_ms, and with no agent it takes seconds, to measure pause. Call it once.
+ * All that can be saved, or NULL. Of a live node, it has the latest @most_events of those in the
+ * last @span_ms, and with no agent it takes seconds, to measure pause. Call it once.
  */
-struct snapshot *feed_snapshot(struct feed *feed, __s64 since_ms, size_t most_events,
+struct snapshot *feed_snapshot(struct feed *feed, __u64 span_ms, size_t most_events,
 			       struct error *error);
 
 void feed_close(struct feed *feed);

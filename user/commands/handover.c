@@ -1,8 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "commands/commands.h"
+/* planestat report */
+#include "commands/feed.h"
+#include "lib/outfile.h"
+#include "sources/snapshot.h"
+#include "views/handover.h"
+
+#define USUAL_SPAN "24h"
+#define MOST_EVENTS 500
+
+static const struct {
+	const char *name;
+	const struct document_format *format;
+} formats[] = {
+	{ "markdown", &markdown_format }, { "md", &markdown_format }, { "html", &html_format },
+	{ "htm", &html_format },	  { "json", NULL },
+};
+
+static int choose_format(const struct options *options, struct document *doc, struct error *error)
+{
+	const char *dot = strrchr(options->output ?: "", '.');
+	const char *name = options->format ?: options->json ? "json" : dot ? dot + 1 : "";
+
+	if (options->json && strcasecmp(name, "json"))
+		return fail(error, -EINVAL, "choose one of --json and --format");
+	doc->format = &markdown_format;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!strcasecmp(name, formats[i].name)) {
+			doc->format = formats[i].format;
+			return 0;
+		}
+	}
+	return options->format ?
+		       fail(error, -EINVAL, "--format takes markdown or html, not \"%s\"", name) :
+		       0;
+}
 
 int command_handover(const struct options *options)
 {
-	log_line("not built yet");
-	return EXIT_UNKNOWN;
+	CLEANUP(feed_close) struct feed feed = { options };
+	CLEANUP(audit_free) struct audit audit = { 0 };
+	CLEANUP(redactor_free) struct redactor *redactor = options->redact ? redactor_new() : NULL;
+	CLEANUP(outfile_close) struct outfile file = { 0 };
+	struct handover handover = { .audit = &audit,
+				     .remapped = options->snapshot && options->collector.map_path };
+	struct document doc = { .redactor = redactor };
+	struct error error;
+
+	if (choose_format(options, &doc, &error) ||
+	    parse_since(options->since ?: USUAL_SPAN, &handover.span_ms, &error))
+		return log_failure(&error);
+	handover.snapshot = feed_snapshot(&feed, handover.span_ms, MOST_EVENTS, &error);
+	if (!handover.snapshot || outfile_open(&file, options->output, &error))
+		return log_failure(&error);
+
+	audit_run(&audit, &handover.snapshot->facts);
+	if (redactor)
+		snapshot_teach(handover.snapshot, redactor);
+	view_handover(&doc, &handover);
+	return outfile_commit(&file, &error) ? log_failure(&error) : EXIT_FINE;
 }

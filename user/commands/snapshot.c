@@ -13,7 +13,7 @@ int command_snapshot(const struct options *options)
 	CLEANUP(outfile_close) struct outfile file = { 0 };
 	struct error error;
 	const struct snapshot *snapshot =
-		feed_snapshot(&feed, event_clock_ms() - EVENTS_SPAN_MS, EVENTS_SAVED, &error);
+		feed_snapshot(&feed, EVENTS_SPAN_MS, EVENTS_SAVED, &error);
 
 	if (!snapshot || outfile_open(&file, options->output, &error) ||
 	    snapshot_write(snapshot, &error) || outfile_commit(&file, &error))

@@ -90,9 +90,10 @@ static size_t add_name(struct redactor *r, enum secret kind, const char *text, s
 
 void redactor_learn(struct redactor *r, enum secret kind, const char *name)
 {
+	const char *inner = strchr(name, ';');
 	size_t first = strcspn(name, "."), same;
 
-	if (!*name || !kind)
+	if (!name[strspn(name, "*?")] || !kind)
 		return;
 	same = add_name(r, kind, name, strlen(name), SIZE_MAX);
 
@@ -101,6 +102,9 @@ void redactor_learn(struct redactor *r, enum secret kind, const char *name)
 		add_name(r, kind, name, first, same);
 	if (kind == SECRET_HOST && name[first] && name[first + 1] && isalpha((unsigned char)*name))
 		add_name(r, kind, name + first + 1, strlen(name + first + 1), SIZE_MAX);
+	/* An InfiniBand switch describes itself as "MF0;leaf-01:MQM9700/U1". */
+	if (kind == SECRET_SWITCH && inner && strcspn(inner + 1, ":"))
+		add_name(r, kind, inner + 1, strcspn(inner + 1, ":"), same);
 	for (const char *at = name; kind == SECRET_USER && *at; at++) {
 		size_t length = 0;
 

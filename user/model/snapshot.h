@@ -37,6 +37,7 @@ struct snapshot {
 	VEC(struct error) blind;
 	VEC(struct finding_record) findings;
 	VEC(struct history_event) events; /* the latest, in order */
+	__s64 events_since_ms; /* none from before then was looked for */
 	struct error no_events; /* why the history could not be read */
 	bool more_events; /* came before those */
 };

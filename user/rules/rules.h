@@ -49,6 +49,7 @@ void rule_links(const struct model *model, finding_list *findings);
 void rule_map(const struct model *model, finding_list *findings);
 
 /* waivers.c */
+bool waiver_is_for_node(const struct model *model, const struct waiver *waiver);
 void waive(const struct model *model, struct finding *finding);
 
 /* causes.c: the blame, cause and fix of an offence. */

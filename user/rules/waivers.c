@@ -28,19 +28,19 @@ static bool matches_port(const struct model *model, const char *pattern, const s
 	return matches(pattern, f->netdev) || matches(pattern, f->device);
 }
 
-static bool matches_node(const struct model *model, const char *pattern)
+bool waiver_is_for_node(const struct model *model, const struct waiver *w)
 {
 	struct word alone = { "" };
 
 	append(alone.s, "%.*s", (int)strcspn(model->s.hostname, "."), model->s.hostname);
-	return matches(pattern, model->s.hostname) || matches(pattern, alone.s);
+	return !w->node[0] || matches(w->node, model->s.hostname) || matches(w->node, alone.s);
 }
 
 static bool covers(const struct model *model, const struct waiver *w, const struct finding *f)
 {
 	const struct owner *owner = f->owner ?: &NO_OWNER;
 
-	return !strcasecmp(w->code, f->code) && (!w->node[0] || matches_node(model, w->node)) &&
+	return !strcasecmp(w->code, f->code) && waiver_is_for_node(model, w) &&
 	       (!w->port[0] || matches_port(model, w->port, f)) &&
 	       (!w->command[0] || matches(w->command, owner->comm)) &&
 	       (!w->job || w->job == owner->job);

@@ -244,8 +244,11 @@ void snapshot_teach(const struct snapshot *snapshot, struct redactor *redactor)
 	json_object_put(
 		fields_write(snapshot_fields, snapshot, &(struct walk){ .redactor = redactor }));
 
-	for (unsigned int i = 1; i < map->nr_planes; i++)
+	for (unsigned int i = 1; i < map->nr_planes; i++) {
 		redactor_learn(redactor, SECRET_USER, map->planes[i].design.owner);
+		vec_for_each(glob, &map->planes[i].design.switches)
+			redactor_learn(redactor, SECRET_SWITCH, glob->s);
+	}
 	/* A storage client's name is its kind. */
 	vec_for_each(server, &snapshot->facts.routing.servers)
 		if (server->kind != SERVER_STORAGE)
@@ -253,6 +256,5 @@ void snapshot_teach(const struct snapshot *snapshot, struct redactor *redactor)
 	for (int i = 0; i < ACCEPTANCE_TESTS; i++)
 		redactor_learn(redactor, SECRET_USER, map->acceptance[i].by);
 	vec_for_each(waiver, &map->exceptions.waivers)
-		if (strcmp(waiver->node, "*"))
-			redactor_learn(redactor, SECRET_HOST, waiver->node);
+		redactor_learn(redactor, SECRET_HOST, waiver->node);
 }

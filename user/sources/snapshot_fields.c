@@ -135,6 +135,7 @@ static const struct field map_fields[] = {
 
 static const struct field history_fields[] = {
 	TEXT("unread", no_events.text),
+	NUMBER("since_unix_ms", events_since_ms, .most = LATEST_TIME * 1000),
 	FLAG("more", more_events),
 	LIST("events", events, event_fields),
 	{ 0 },

@@ -200,10 +200,15 @@ void output_line(struct output *out, const char *format, ...)
 	puts(text_printable(line));
 }
 
-int output_finish(struct output *out, int code)
+void output_end(struct output *out)
 {
 	if (out->json)
 		puts("}");
+}
+
+int output_finish(struct output *out, int code)
+{
+	output_end(out);
 	if (fflush(stdout) || ferror(stdout)) {
 		log_line("cannot write the output: %s", strerror(errno));
 		return EXIT_UNKNOWN;

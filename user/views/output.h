@@ -43,6 +43,9 @@ void output_numbers(struct output *out, const char *key, const __u32 *numbers, s
 /* A line for people only. */
 void output_line(struct output *out, const char *format, ...) PRINTF(2, 3);
 
+/* Ends the document, for a caller that checks the stream itself. */
+void output_end(struct output *out);
+
 /* Ends the document. Returns @code, or EXIT_UNKNOWN if it could not be written. */
 int output_finish(struct output *out, int code);
 

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "rules/acceptance.h"
+
+#define IN(group) (1U << GROUP_##group)
+
+static const struct {
+	const char *title, *how;
+	unsigned int groups; /* of the audit: each must have a check that passed */
+	unsigned int whole; /* those in which every check must have been made */
+} tests[ACCEPTANCE_TESTS] = {
+	[ACCEPT_REACHABILITY] = { "Reachability", "List endpoints in the map, and use --probe.",
+				  IN(REACHABILITY), IN(REACHABILITY) },
+	[ACCEPT_ROUTING] = { "Routing",
+			     "It needs a live node, and a map with each plane's subnets.",
+			     IN(ROUTING) },
+	[ACCEPT_LINK_IDENTITY] = { "Link identity",
+				   "It needs a map, and the neighbour of every port.",
+				   IN(OWNERSHIP) | IN(LINKS) | IN(NEIGHBOURS), IN(NEIGHBOURS) },
+	[ACCEPT_EACH_PLANE_ALONE] = { "Each plane alone",
+				      "Load each plane by itself, and compare with its capacity." },
+	[ACCEPT_MIXED_TRAFFIC] = { "Mixed traffic",
+				   "Load the planes together, and time management meanwhile." },
+	[ACCEPT_FAILOVER] = { "Failover",
+			      "Take down one link of each redundant pair, under load." },
+	[ACCEPT_BMC_RECOVERY] = { "BMC recovery",
+				  "With the host's network down, reach the console and cycle the power." },
+};
+
+struct test_result acceptance_judge(const struct audit *audit, enum acceptance_test test)
+{
+	enum wish recorded = audit->facts->map.acceptance[test].passed;
+	struct test_result result = { tests[test].title };
+	unsigned int counts[OUTCOMES] = { 0 }, passed = 0;
+	/* An inferred map describes the node as it is, and so cannot say that it is right. */
+	bool proven = tests[test].groups && audit->facts->map.text;
+	const char *failure = NULL;
+
+	vec_for_each(check, &audit->checks) {
+		unsigned int group = 1U << check->group;
+
+		if (!(tests[test].groups & group))
+			continue;
+		counts[check->outcome]++;
+		passed |= check->outcome == CHECK_PASSED ? group : 0;
+		if (check->outcome == CHECK_NOT_MADE)
+			proven &= !check->blind && !(tests[test].whole & group);
+		else if (check->outcome != CHECK_PASSED)
+			failure = failure ?: check->detail;
+	}
+	proven &= passed == tests[test].groups;
+
+	/* No record hides a failure, and no pass hides a failure on record. */
+	if (failure)
+		result.state = TEST_FAILED;
+	else if (proven && recorded != WISH_NO)
+		result.state = TEST_PASSED;
+	else if (recorded)
+		result.state = TEST_BY_HAND;
+
+	for (int outcome = 0; outcome < OUTCOMES; outcome++)
+		if (counts[outcome])
+			append(result.evidence, "%s%u %s",
+			       *result.evidence ? ", " : "Checks: ", counts[outcome],
+			       outcome_name(outcome));
+	if (*result.evidence)
+		append(result.evidence, ".");
+	if (failure)
+		append(result.evidence, " %s %s.",
+		       counts[CHECK_FAILED] + counts[CHECK_WAIVED] > 1 ? "The first:" : "That is:",
+		       failure);
+	if (result.state == TEST_NOT_RUN)
+		append_item(result.evidence, " ", tests[test].how);
+	return result;
+}
