@@ -77,3 +77,22 @@ struct word protocol_text(__u8 protocol)
 		append(word.s, "%u", protocol);
 	return word;
 }
+
+unsigned int addr_shortest(const union ps_addr *addr)
+{
+	return ps_addr_is_ipv4(addr) ? IPV4_OFFSET : 0;
+}
+
+bool addr_within(const union ps_addr *addr, const union ps_addr *prefix, unsigned int length)
+{
+	struct ps_subnet subnet = addr_subnet(prefix, length);
+
+	return ps_addr_is_ipv4(addr) == ps_addr_is_ipv4(prefix) && ps_subnet_has(&subnet, addr);
+}
+
+struct word addr_subnet_text(const union ps_addr *addr, unsigned int length)
+{
+	struct ps_subnet subnet = addr_subnet(addr, length);
+
+	return addr_prefix_text(&subnet.prefix, length);
+}

@@ -27,4 +27,18 @@ static inline bool addr_equal(const union ps_addr *a, const union ps_addr *b)
 	return a->halves[0] == b->halves[0] && a->halves[1] == b->halves[1];
 }
 
+static inline bool addr_is_absent(const union ps_addr *addr)
+{
+	return !addr->halves[0] && !addr->halves[1];
+}
+
+/* The length, out of 128, of the prefix that holds every address of @addr's family. */
+unsigned int addr_shortest(const union ps_addr *addr);
+
+/* Whether @addr is of @prefix's family, and begins with its first @length bits. */
+bool addr_within(const union ps_addr *addr, const union ps_addr *prefix, unsigned int length);
+
+/* "192.0.2.0/24", from any address in it. */
+struct word addr_subnet_text(const union ps_addr *addr, unsigned int length);
+
 #endif

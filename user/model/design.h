@@ -16,7 +16,7 @@
 enum wish { WISH_UNSTATED, WISH_NO, WISH_YES };
 
 struct endpoint {
-	union ps_addr addr;
+	union ps_addr addr; /* all zeroes for this node's BMC */
 	__u16 port; /* TCP */
 	bool must_answer; /* otherwise it must not */
 };

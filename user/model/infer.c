@@ -21,21 +21,6 @@ static struct map_plane *plane_for(struct map *map, enum ps_role role, bool gues
 	return plane;
 }
 
-static bool share_a_leaf(const struct node *node, const struct link *a, const struct link *b)
-{
-	leaf_list of_a = { 0 }, of_b = { 0 };
-	bool shared = false;
-
-	node_leaves(node, a, &of_a);
-	node_leaves(node, b, &of_b);
-	vec_for_each(x, &of_a)
-		vec_for_each(y, &of_b)
-			shared |= x->link == y->link;
-	vec_free(&of_a);
-	vec_free(&of_b);
-	return shared;
-}
-
 static bool has_rdma(const struct node *node, const struct link *link)
 {
 	vec_for_each(port, &node->rdma_ports)
@@ -75,7 +60,9 @@ static bool is_fabric(const struct map *map, const struct node *node, const stru
 
 	if (link && map->planes[1].role == PS_ROLE_INBAND)
 		vec_for_each(inband, &map->planes[1].ports)
-			if (share_a_leaf(node, link, node_link_named(node, inband->pattern)))
+			if (node_share_a_leaf(node, link->ifindex,
+					      node_link_named(node, inband->pattern)->ifindex,
+					      false))
 				return false;
 	return port->active && !port->internal;
 }

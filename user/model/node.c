@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "lib/addr.h"
 #include "model/node.h"
 
 /* The kernel's MAX_NEST_DEV. It also ends a loop in a fixture tree. */
@@ -68,5 +69,58 @@ static void descend(const struct node *node, const struct link *link, __u32 vlan
 
 void node_leaves(const struct node *node, const struct link *link, leaf_list *leaves)
 {
-	descend(node, link, 0, false, 0, leaves);
+	if (link)
+		descend(node, link, 0, false, 0, leaves);
+}
+
+bool node_has_nic(const struct node *node, __u32 ifindex)
+{
+	leaf_list leaves = { 0 };
+	bool found = false;
+
+	node_leaves(node, node_link(node, ifindex), &leaves);
+	vec_for_each(leaf, &leaves)
+		found |= leaf->link->bus.present;
+	vec_free(&leaves);
+	return found;
+}
+
+bool node_share_a_leaf(const struct node *node, __u32 a, __u32 b, bool same_vlan)
+{
+	leaf_list of_a = { 0 }, of_b = { 0 };
+	bool shared = false;
+
+	node_leaves(node, node_link(node, a), &of_a);
+	node_leaves(node, node_link(node, b), &of_b);
+	vec_for_each(x, &of_a)
+		vec_for_each(y, &of_b)
+			shared |= x->link == y->link && (!same_vlan || x->vlan == y->vlan);
+	vec_free(&of_a);
+	vec_free(&of_b);
+	return shared;
+}
+
+const struct link *node_vrf(const struct node *node, __u32 ifindex)
+{
+	const struct link *link = node_link(node, ifindex);
+
+	if (link && !link->vrf_table)
+		link = node_link(node, link->master);
+	return link && link->vrf_table ? link : NULL;
+}
+
+bool address_has(const struct address *address, const union ps_addr *peer)
+{
+	return addr_within(peer, &address->addr, address->length);
+}
+
+bool address_same_prefix(const struct address *a, const struct address *b)
+{
+	return a->length == b->length && address_has(a, &b->addr);
+}
+
+bool address_is_link_local(const struct address *address)
+{
+	return ps_addr_is_ipv4(&address->addr) && address->addr.bytes[12] == 169 &&
+	       address->addr.bytes[13] == 254;
 }

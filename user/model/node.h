@@ -92,7 +92,25 @@ struct leaf {
 
 typedef VEC(struct leaf) leaf_list;
 
-/* Adds the netdevs that @link stands for, which may be just itself. */
+/* Adds the netdevs that @link stands for, which may be just itself; or none, if it is NULL. */
 void node_leaves(const struct node *node, const struct link *link, leaf_list *leaves);
+
+/* Whether a netdev is a NIC, or has one under it. */
+bool node_has_nic(const struct node *node, __u32 ifindex);
+
+/* Whether two netdevs' packets cross the same port; with @same_vlan, also in the same VLAN. */
+bool node_share_a_leaf(const struct node *node, __u32 a, __u32 b, bool same_vlan);
+
+/* The VRF that a netdev is in, or is; or NULL. */
+const struct link *node_vrf(const struct node *node, __u32 ifindex);
+
+/* Whether @peer is in the prefix of @address. */
+bool address_has(const struct address *address, const union ps_addr *peer);
+
+/* Whether it is in 169.254.0.0/16, as on the link to a BMC. */
+bool address_is_link_local(const struct address *address);
+
+/* Whether two addresses have one and the same prefix. */
+bool address_same_prefix(const struct address *a, const struct address *b);
 
 #endif

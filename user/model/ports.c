@@ -110,8 +110,7 @@ static void add_rdma_port(struct resolver *r, const struct rdma_port *rdma)
 	struct candidate *port = NULL;
 	leaf_list leaves = { 0 };
 
-	if (link)
-		node_leaves(r->node, link, &leaves);
+	node_leaves(r->node, link, &leaves);
 	vec_for_each(leaf, &leaves) {
 		struct candidate *lower = need_link(r, leaf->link);
 
@@ -479,8 +478,7 @@ __u16 ports_link_planes(const struct model *model, const struct node *node, cons
 	leaf_list leaves = { 0 };
 	__u16 planes = 0;
 
-	if (link)
-		node_leaves(node, link, &leaves);
+	node_leaves(node, link, &leaves);
 	vec_for_each(leaf, &leaves) {
 		int row = ps_find_netdev(&model->s.tables, leaf->link->ifindex);
 

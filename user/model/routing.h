@@ -15,6 +15,7 @@ struct route {
 	union ps_addr prefix, gateway;
 	__u32 length, ifindex, table, metric;
 	__u32 type, protocol; /* RTN_* and RTPROT_* */
+	bool multipath;
 };
 
 struct route_rule {
@@ -32,12 +33,21 @@ struct netconf {
 	bool forwards_ipv4, forwards_ipv6;
 };
 
-/* One "ip route get". */
+enum lookup_kind {
+	LOOKUP_UNBOUND, /* to each region of a plane's subnet, and to the rest of the world */
+	LOOKUP_SERVER, /* unbound too, to a server that this host uses */
+	LOOKUP_SOURCE, /* bound to an address */
+	LOOKUP_DEVICE, /* bound to a rail's netdev too, as RoCE is: to peers beyond its link */
+	LOOKUP_CROSS_RAIL, /* the same, to a peer on another rail's link */
+	LOOKUP_FORWARD, /* for a packet that arrives from one plane's peer, to another's */
+};
+
+/* One "ip route get". Of many with like answers, only the first are kept. */
 struct lookup {
 	/* The question: */
+	enum lookup_kind kind;
 	union ps_addr to, from;
-	__u32 oif; /* that the socket is bound to */
-	__u32 iif; /* that a packet to be forwarded came in by */
+	__u32 home; /* the netdev that @from is on; if it is unbound, the VRF that it was asked in */
 	/* The addresses that @to stands for: its prefix of this length, less any longer ones. */
 	__u32 stands_for;
 	/* The answer: */
@@ -47,7 +57,7 @@ struct lookup {
 	bool local; /* @to is this host */
 };
 
-/* A peer in a prefix that several ports share. */
+/* A peer, in a prefix that several ports share, whose MAC answers for other addresses too. */
 struct arp_entry {
 	union ps_addr addr;
 	__u32 ifindex;
@@ -63,7 +73,7 @@ struct listener {
 enum server_kind { SERVER_DNS, SERVER_TIME, SERVER_STORAGE };
 
 /* A server that this host is set up to use. */
-struct server {
+struct used_server {
 	enum server_kind kind;
 	union ps_addr addr; /* absent if only DNS could tell */
 	char name[64]; /* as it is configured, or a storage client's kind: "nfs", "lustre" */
@@ -79,7 +89,7 @@ enum probe_outcome {
 };
 
 /* One attempt to connect to an endpoint of the map. */
-struct probe {
+struct probe_result {
 	union ps_addr to, from;
 	__u32 port;
 	enum probe_outcome outcome;
@@ -91,17 +101,30 @@ struct routing {
 	char unread[128]; /* why the kernel was not asked, or "" */
 	bool failed; /* it should have answered */
 	bool more_routes; /* than are kept */
-	bool listeners_read, servers_read, probed;
+	bool routes_guests; /* to containers, virtual machines or tunnels */
+	bool listeners_read, probed;
 	VEC(struct route) routes; /* not those of containers, nor the local table */
 	VEC(struct route_rule) rules;
 	VEC(struct netconf) netconfs;
 	VEC(struct lookup) lookups;
 	VEC(struct arp_entry) arp;
 	VEC(struct listener) listeners;
-	VEC(struct server) servers;
-	VEC(struct probe) probes;
+	VEC(struct used_server) servers;
+	VEC(struct probe_result) probes;
 };
 
 void routing_free(struct routing *routing);
+
+/* Or NULL. */
+const struct netconf *routing_netconf(const struct routing *routing, __u32 ifindex);
+
+/* Whether @route has the table and the prefix that @lookup matched. */
+bool route_answers(const struct route *route, const struct lookup *lookup);
+
+/* The longest of the map's subnets that holds @addr, or NULL. */
+const struct ps_subnet *subnet_around(const struct ps_tables *t, const union ps_addr *addr);
+
+/* Of @planes, those whose jobs use RDMA. */
+__u16 rdma_planes(const struct ps_tables *t, __u16 planes);
 
 #endif

@@ -1,22 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdarg.h>
 #include <planestat/judge.h>
-#include "rules/audit.h"
+#include "model/attempts.h"
+#include "rules/rails.h"
+
+static void audit_routing(struct audit *audit)
+{
+	static const struct {
+		const char *name;
+		void (*run)(struct audit *audit);
+	} rules[] = {
+		{ "egress", audit_egress },	    { "prefix", audit_prefixes },
+		{ "cross-rail", audit_cross_rail }, { "default-route", audit_default_routes },
+		{ "forwarding", audit_forwarding }, { "servers", audit_servers },
+		{ "listeners", audit_listeners },
+	};
+	const struct routing *routing = &audit->facts->routing;
+
+	audit_bridges(audit);
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
+		if (routing->unread[0])
+			audit_skip(audit, rules[i].name, "", "%s", routing->unread)->blind =
+				routing->failed;
+		else
+			rules[i].run(audit);
+	}
+	if (routing->more_routes)
+		audit_skip(audit, "egress", "", "only the first %zu routes were each looked into",
+			   routing->routes.n);
+}
 
 static const struct {
 	const char *name;
 	void (*run)(struct audit *audit);
 } groups[AUDIT_GROUPS] = {
-	[GROUP_OWNERSHIP] = { "ownership" },
+	[GROUP_OWNERSHIP] = { "ownership", audit_ownership },
 
-	[GROUP_ROUTING] = { "routing" },
+	[GROUP_ROUTING] = { "routing", audit_routing },
 
 	[GROUP_LINKS] = { "links" },
 	[GROUP_TOPOLOGY] = { "topology" },
 	[GROUP_OOB] = { "oob" },
 	[GROUP_NEIGHBOURS] = { "neighbours" },
 
-	[GROUP_REACHABILITY] = { "reachability" },
+	[GROUP_REACHABILITY] = { "reachability", audit_reachability },
 };
 
 static struct check *add_check(struct audit *audit, const char *name, const char *subject,
@@ -77,9 +104,14 @@ void audit_point_at(const struct audit *audit, struct finding *f, unsigned int r
 void audit_run(struct audit *audit, const struct facts *facts)
 {
 	audit->facts = facts;
-	for (audit->group = 0; audit->group < AUDIT_GROUPS; audit->group++)
-		if (groups[audit->group].run)
+	for (audit->group = 0; audit->group < AUDIT_GROUPS; audit->group++) {
+		if (audit->group != GROUP_REACHABILITY && facts_are_of_jump_host(facts))
+			audit_skip(
+				audit, "all", "",
+				"this host has none of the map's ports, so it is taken for a jump host");
+		else if (groups[audit->group].run)
 			groups[audit->group].run(audit);
+	}
 
 	rules_finish(facts->model, &audit->findings);
 	vec_for_each(f, &audit->findings) {

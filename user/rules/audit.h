@@ -70,4 +70,14 @@ struct finding *audit_fail(struct audit *audit, const char *name, const char *su
 /* Points a finding at one of the model's rows: its netdev, device and plane. */
 void audit_point_at(const struct audit *audit, struct finding *finding, unsigned int row);
 
+/* The rules, each in the file of its name unless one is given. */
+void audit_ownership(struct audit *audit);
+void audit_egress(struct audit *audit);
+void audit_default_routes(struct audit *audit); /* gateway.c */
+void audit_forwarding(struct audit *audit);
+void audit_bridges(struct audit *audit); /* forwarding.c */
+void audit_servers(struct audit *audit); /* management.c */
+void audit_listeners(struct audit *audit); /* management.c */
+void audit_reachability(struct audit *audit);
+
 #endif

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sources/facts.h"
+#include "sources/files.h"
+#include "sources/reach.h"
+#include "sources/routing.h"
+#include "sources/servers.h"
 
 int facts_collect(struct facts *facts, struct model *counted,
 		  const struct collector_options *options, bool probe, struct error *error)
 {
+	if (probe && !files_are_live())
+		return fail(error, -EINVAL, "--root reads only files, so it cannot --probe");
 	facts->model = collect_node(options, &facts->node, &facts->map, error);
 	if (!facts->model)
 		return -EINVAL;
@@ -20,5 +26,10 @@ int facts_collect(struct facts *facts, struct model *counted,
 		facts->model = counted;
 		facts->borrowed = true;
 	}
+	servers_read(&facts->routing);
+	listeners_read(&facts->routing, &facts->model->s.tables);
+	routing_read(&facts->routing, facts->model, &facts->node);
+	if (probe)
+		reach_endpoints(facts);
 	return 0;
 }

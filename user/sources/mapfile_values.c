@@ -156,7 +156,7 @@ int mapfile_add_service(struct yamlfile *file, const yaml_node_t *item, void *li
 	return mapfile_service(file, item, list);
 }
 
-/* ADDRESS, IPV4:PORT or [IPV6]:PORT */
+/* ADDRESS, IPV4:PORT or [IPV6]:PORT, where the address may be "bmc" */
 static int parse_endpoint(char *text, struct endpoint *endpoint)
 {
 	char *port = NULL;
@@ -174,6 +174,8 @@ static int parse_endpoint(char *text, struct endpoint *endpoint)
 	if (port && (text_parse_number(port, &number) || !number || number > 65535))
 		return -EINVAL;
 	endpoint->port = number;
+	if (!strcasecmp(text, "bmc"))
+		return 0;
 	return strchr(text, '/') ? -EINVAL : addr_parse_prefix(text, &endpoint->addr, &length);
 }
 

@@ -3,14 +3,21 @@
 #include "lib/addr.h"
 #include "sources/route.h"
 
+bool route_address(union ps_addr *addr, int family, const struct nlattr *attr)
+{
+	union ps_addr raw;
+
+	if (!netlink_copy(&raw, family == AF_INET ? 4 : sizeof(raw), attr))
+		return false;
+	*addr = addr_from(family, &raw);
+	return true;
+}
+
 static void read_addr(const struct nlmsghdr *message, __u16 type, union ps_addr *addr)
 {
 	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
-	union ps_addr raw;
 
-	if (netlink_copy(&raw, header->rtm_family == AF_INET ? 4 : sizeof(raw),
-			 netlink_find(message, sizeof(*header), type)))
-		*addr = addr_from(header->rtm_family, &raw);
+	route_address(addr, header->rtm_family, netlink_find(message, sizeof(*header), type));
 }
 
 static void read_answer(const struct nlmsghdr *message, void *context)
@@ -20,6 +27,7 @@ static void read_answer(const struct nlmsghdr *message, void *context)
 
 	answer->ifindex = netlink_number(netlink_find(message, sizeof(*header), RTA_OIF));
 	answer->table = netlink_number(netlink_find(message, sizeof(*header), RTA_TABLE));
+	answer->length = header->rtm_dst_len + (header->rtm_family == AF_INET ? 96 : 0);
 	answer->local = header->rtm_type == RTN_LOCAL;
 	read_addr(message, RTA_PREFSRC, &answer->source);
 	read_addr(message, RTA_SRC, &answer->source);
@@ -43,7 +51,7 @@ int route_lookup(struct mnl_socket *route, const struct route_query *query,
 	bool ipv4 = ps_addr_is_ipv4(&query->peer);
 
 	header->rtm_family = ipv4 ? AF_INET : AF_INET6;
-	header->rtm_flags = ipv4 ? RTM_F_LOOKUP_TABLE : 0;
+	header->rtm_flags = (ipv4 ? RTM_F_LOOKUP_TABLE : 0) | (query->match ? RTM_F_FIB_MATCH : 0);
 	header->rtm_dst_len = ipv4 ? 32 : 128;
 	put_addr(request, RTA_DST, &query->peer);
 	if (query->source) {
@@ -52,6 +60,8 @@ int route_lookup(struct mnl_socket *route, const struct route_query *query,
 	}
 	if (query->ifindex)
 		mnl_attr_put_u32(request, RTA_OIF, query->ifindex);
+	if (query->iif)
+		mnl_attr_put_u32(request, RTA_IIF, query->iif);
 
 	*answer = (struct route_answer){ 0 };
 	return netlink_talk(route, request, read_answer, answer, NULL);

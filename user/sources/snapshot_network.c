@@ -111,6 +111,7 @@ static const struct field route_fields[] = {
 	NUMBER("metric", metric),
 	CONSTANT("type", type, route_types),
 	CONSTANT("protocol", protocol, route_protocols),
+	FLAG("multipath", multipath),
 	{ 0 },
 };
 #undef RECORD
@@ -137,12 +138,16 @@ static const struct field netconf_fields[] = {
 };
 #undef RECORD
 
+static const char *const lookup_kinds[] = {
+	"unbound", "server", "source", "device", "cross-rail", "forward", NULL,
+};
+
 #define RECORD struct lookup
 static const struct field lookup_fields[] = {
+	ENUM("kind", kind, lookup_kinds),
 	ADDRESS("to", to),
 	ADDRESS("from", from),
-	NONZERO("oif", oif),
-	NONZERO("iif", iif),
+	NONZERO("home", home),
 	NUMBER("scope_bits", stands_for, .most = 128),
 	NONZERO("ifindex", ifindex),
 	ADDRESS("gateway", gateway),
@@ -179,7 +184,7 @@ static const struct field listener_fields[] = {
 
 static const char *const server_kinds[] = { "dns", "time", "storage", NULL };
 
-#define RECORD struct server
+#define RECORD struct used_server
 static const struct field server_fields[] = {
 	ENUM("kind", kind, server_kinds),
 	ADDRESS("address", addr),
@@ -193,7 +198,7 @@ static const char *const probe_outcomes[] = {
 	"not sent", "connected", "refused", "unreachable", "timed out", NULL,
 };
 
-#define RECORD struct probe
+#define RECORD struct probe_result
 static const struct field probe_fields[] = {
 	ADDRESS("to", to),     NUMBER("port", port, .most = 0xffff),
 	ADDRESS("from", from), ENUM("outcome", outcome, probe_outcomes),
@@ -207,13 +212,13 @@ const struct field routing_fields[] = {
 	FLAG("failed", failed),
 	LIST("routes", routes, route_fields),
 	FLAG("more_routes", more_routes),
+	FLAG("routes_guests", routes_guests),
 	LIST("rules", rules, rule_fields),
 	LIST("netconfs", netconfs, netconf_fields),
 	LIST("lookups", lookups, lookup_fields),
 	LIST("arp", arp, arp_fields),
 	FLAG("listeners_read", listeners_read),
 	LIST("listeners", listeners, listener_fields),
-	FLAG("servers_read", servers_read),
 	LIST("servers", servers, server_fields),
 	FLAG("probed", probed),
 	LIST("probes", probes, probe_fields),
