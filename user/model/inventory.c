@@ -2,6 +2,7 @@
 #include "model/inventory.h"
 
 #define ETHERNET_MAC_TEXT (sizeof("00:00:00:00:00:00") - 1)
+#define ROCE_HEADERS 96
 
 const struct port_details unknown_port = {
 	.numa = PS_UNKNOWN,
@@ -53,6 +54,20 @@ const struct port_details *inventory_port(const struct inventory *inventory,
 	return &unknown_port;
 }
 
+bool port_is_derived(const struct inventory *inventory, const struct model *model, unsigned int row)
+{
+	const char *physfn = inventory_port(inventory, model, row)->physfn;
+	const struct ps_tables *t = &model->s.tables;
+	__u32 parent = model->s.ports[row].parent;
+
+	for (unsigned int other = 0; (*physfn || parent) && other < t->nr_ports; other++)
+		if (ps_all_served(t, other) == ps_all_served(t, row) &&
+		    (parent ? t->ports[other].ifindex == parent :
+			      !strcmp(model->s.ports[other].pci, physfn)))
+			return true;
+	return false;
+}
+
 const struct upper_details *inventory_upper(const struct inventory *inventory, const char *netdev)
 {
 	vec_for_each(upper, &inventory->uppers)
@@ -93,4 +108,34 @@ __u64 details_lanes(const struct port_details *port)
 const char *details_firmware(const struct port_details *port)
 {
 	return port->rdma.firmware[0] ? port->rdma.firmware : port->net.firmware;
+}
+
+/* As the kernel's iboe_get_mtu() has it, for every driver. */
+__u64 roce_mtu(__u64 mtu)
+{
+	__u64 payload = 4096;
+
+	if (mtu == PS_UNKNOWN)
+		return PS_UNKNOWN;
+	while (payload > 256 && payload + ROCE_HEADERS > mtu)
+		payload /= 2;
+	return payload;
+}
+
+struct word speed_text(__u64 mbps)
+{
+	struct word text = { "" };
+
+	if (mbps != PS_UNKNOWN)
+		append(text.s, "%g Gb/s", (double)mbps / 1000);
+	return text;
+}
+
+struct word pcie_text(__u64 mts, __u64 width)
+{
+	struct word text = { "" };
+
+	if (mts != PS_UNKNOWN && width != PS_UNKNOWN)
+		append(text.s, "%g GT/s x%llu", (double)mts / 1000, width);
+	return text;
 }

@@ -7,6 +7,7 @@
 #ifndef PLANESTAT_MODEL_INVENTORY_H
 #define PLANESTAT_MODEL_INVENTORY_H
 
+#include "lib/text.h"
 #include "model/model.h"
 
 enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
@@ -71,6 +72,7 @@ struct port_details {
 	char netdev[PS_NETDEV_NAME], device[PS_DEVICE_NAME];
 	__u64 number; /* of the port on @device, or 0 */
 	char pci[PCI_NAME];
+	char physfn[PCI_NAME]; /* of a virtual function */
 	__u64 numa;
 	char driver[32], driver_version[32];
 	struct netdev_details net;
@@ -108,6 +110,9 @@ struct upper_details {
 	__u64 aggregator;
 };
 
+#define PCI_VENDOR_NVIDIA 0x10de
+#define PCI_VENDOR_AMD 0x1002
+
 enum pci_kind { PCI_KIND_BRIDGE, PCI_KIND_GPU, PCI_KIND_NIC };
 
 /* Each GPU, each port's function, and every bridge above them. Sorted by address. */
@@ -134,6 +139,8 @@ struct gpudirect {
 	char storage_version[32];
 };
 
+#define BMC_SILENT "the BMC does not answer"
+
 struct bmc {
 	char unread[REASON_TEXT]; /* why its network settings are not known */
 	enum answer present;
@@ -153,14 +160,14 @@ struct bmc_route {
 	union ps_addr source; /* that the sender is bound to, if any */
 	char netdev[PS_NETDEV_NAME]; /* that it leaves by */
 	union ps_addr gateway;
-	enum answer by_default; /* only a default route leads there */
+	enum answer by_default; /* the route is wider than the BMC's subnet, as the default is */
 };
 
 struct host_details {
 	char kernel[65];
 	char vendor[64], product[64], bios[64];
 	enum answer virtual_machine;
-	enum answer pci_read; /* whether no GPU in the list means that there is none */
+	enum answer pci_read; /* no if it hung, and unknown if there is no bus to read */
 	enum answer bmc_routes_read;
 };
 
@@ -187,6 +194,10 @@ void inventory_free(struct inventory *inventory);
 const struct port_details *inventory_port(const struct inventory *inventory,
 					  const struct model *model, unsigned int row);
 
+/* Whether a row is a virtual function or a partition of another that serves the same planes. */
+bool port_is_derived(const struct inventory *inventory, const struct model *model,
+		     unsigned int row);
+
 /* These return NULL if there is none. */
 const struct upper_details *inventory_upper(const struct inventory *inventory, const char *netdev);
 const struct pci_device *inventory_pci(const struct inventory *inventory, const char *address);
@@ -198,6 +209,13 @@ const char *details_firmware(const struct port_details *port);
 
 /* "infiniband", "ethernet" or "". */
 const char *details_link(const struct port_details *port);
+
+/* "400 Gb/s" and "32 GT/s x16"; "" if unknown. */
+struct word speed_text(__u64 mbps);
+struct word pcie_text(__u64 mts, __u64 width);
+
+/* The RDMA MTU that a RoCE port has on a netdev of @mtu. */
+__u64 roce_mtu(__u64 mtu);
 
 static inline enum answer answer_of(bool yes)
 {

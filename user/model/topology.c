@@ -93,7 +93,8 @@ void gpus_pair(gpu_pairs *pairs, const struct inventory *inventory, const struct
 		for (unsigned int row = 0; row < t->nr_ports; row++) {
 			struct gpu_pair pair = { gpu, NULL, row };
 
-			if (ps_all_served(t, row) & t->by_role[PS_ROLE_COMPUTE])
+			if ((ps_all_served(t, row) & t->by_role[PS_ROLE_COMPUTE]) &&
+			    !port_is_derived(inventory, model, row))
 				pair.nic = inventory_pci(inventory, model->s.ports[row].pci);
 			if (!pair.nic)
 				continue;

@@ -13,8 +13,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include "sources/counter_names.h"
+#include "sources/ethtool.h"
 #include "sources/files.h"
-#include "sources/netlink.h"
 #include "sources/probe.h"
 
 /*
@@ -26,12 +26,54 @@
 
 #define READS_PER_SPEED 15
 
-static int ethtool(int fd, const struct probe *probe, void *command)
+/* Every message has its header in the same attribute. */
+#define ETHTOOL_A_HEADER ETHTOOL_A_PAUSE_HEADER
+
+int ethtool_ioctl(int fd, const char *netdev, void *command)
 {
 	struct ifreq request = { .ifr_data = command };
 
-	copy_name(request.ifr_name, probe->target.port.netdev);
+	copy_name(request.ifr_name, netdev);
 	return ioctl(fd, SIOCETHTOOL, &request) ? -errno : 0;
+}
+
+struct nlmsghdr *ethtool_request(struct mnl_socket *generic, void *buffer, __u8 command,
+				 __u32 ifindex, __u32 flags)
+{
+	unsigned int version;
+	int family = generic ? netlink_family(generic, ETHTOOL_GENL_NAME, &version) : -1;
+	struct nlmsghdr *request;
+	struct nlattr *nest;
+
+	if (family < 0)
+		return NULL;
+	request = netlink_request(buffer, family, 0, GENL_HDRLEN);
+	*(struct genlmsghdr *)mnl_nlmsg_get_payload(request) =
+		(struct genlmsghdr){ command, ETHTOOL_GENL_VERSION };
+	nest = mnl_attr_nest_start(request, ETHTOOL_A_HEADER);
+	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_DEV_INDEX, ifindex);
+	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_FLAGS, flags);
+	mnl_attr_nest_end(request, nest);
+	return request;
+}
+
+int dcb_read(const char *netdev, netlink_handler *handler, void *context)
+{
+	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
+	NETLINK_REQUEST(buffer);
+	struct nlmsghdr *request = netlink_request(buffer, RTM_GETDCB, 0, sizeof(struct dcbmsg));
+
+	if (!route)
+		return -errno;
+	((struct dcbmsg *)mnl_nlmsg_get_payload(request))->cmd = DCB_CMD_IEEE_GET;
+	mnl_attr_put_strz(request, DCB_ATTR_IFNAME, netdev);
+	return netlink_talk(route, request, handler, context, NULL);
+}
+
+const struct nlattr *dcb_find(const struct nlmsghdr *message, __u16 type)
+{
+	return netlink_find_nested(netlink_find(message, sizeof(struct dcbmsg), DCB_ATTR_IEEE),
+				   type);
 }
 
 static int find_statistics(int fd, struct probe *probe, struct ethtool_gstrings *names)
@@ -39,7 +81,7 @@ static int find_statistics(int fd, struct probe *probe, struct ethtool_gstrings 
 	int err;
 
 	*names = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
-	err = ethtool(fd, probe, names);
+	err = ethtool_ioctl(fd, probe->target.port.netdev, names);
 	probe->nr_statistics = err ? 0 : names->len;
 	memset(probe->statistics, 0xff, sizeof(probe->statistics));
 
@@ -67,7 +109,7 @@ static int read_statistics(int fd, struct probe *probe, struct ethtool_stats *va
 		return 0;
 
 	*values = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
-	err = ethtool(fd, probe, values);
+	err = ethtool_ioctl(fd, probe->target.port.netdev, values);
 	if (err || values->n_stats != probe->nr_statistics)
 		return err ?: -EAGAIN;
 	for (int i = 0; i < PS_COUNTERS; i++)
@@ -81,10 +123,7 @@ static void read_pfc(const struct nlmsghdr *message, void *context)
 	struct reading *reading = context;
 	struct ieee_pfc pfc;
 
-	if (!netlink_copy(
-		    &pfc, sizeof(pfc),
-		    netlink_find_nested(netlink_find(message, sizeof(struct dcbmsg), DCB_ATTR_IEEE),
-					DCB_ATTR_IEEE_PFC)))
+	if (!netlink_copy(&pfc, sizeof(pfc), dcb_find(message, DCB_ATTR_IEEE_PFC)))
 		return;
 	reading->pfc = pfc.pfc_en;
 	for (int i = 0; i < PS_PRIORITIES; i++) {
@@ -99,16 +138,10 @@ static void read_pfc(const struct nlmsghdr *message, void *context)
 
 static void read_settings(int fd, struct probe *probe)
 {
-	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
 	struct ethtool_pauseparam pause = { .cmd = ETHTOOL_GPAUSEPARAM };
-	NETLINK_REQUEST(buffer);
-	struct nlmsghdr *request = netlink_request(buffer, RTM_GETDCB, 0, sizeof(struct dcbmsg));
 
-	((struct dcbmsg *)mnl_nlmsg_get_payload(request))->cmd = DCB_CMD_IEEE_GET;
-	mnl_attr_put_strz(request, DCB_ATTR_IFNAME, probe->target.port.netdev);
-	if (route)
-		netlink_talk(route, request, read_pfc, &probe->reading, NULL);
-	probe->reading.global_pause = !ethtool(fd, probe, &pause) &&
+	dcb_read(probe->target.port.netdev, read_pfc, &probe->reading);
+	probe->reading.global_pause = !ethtool_ioctl(fd, probe->target.port.netdev, &pause) &&
 				      (pause.rx_pause || pause.tx_pause);
 }
 
@@ -126,22 +159,12 @@ static void read_pause_frames(const struct nlmsghdr *message, void *context)
 static void read_standard_pause(struct probe *probe)
 {
 	CLEANUP(netlink_close) struct mnl_socket *socket = netlink_open(NETLINK_GENERIC, 0);
-	struct nlmsghdr *request;
 	NETLINK_REQUEST(buffer);
-	unsigned int version;
-	struct nlattr *nest;
-	int family = socket ? netlink_family(socket, ETHTOOL_GENL_NAME, &version) : -1;
+	struct nlmsghdr *request = ethtool_request(socket, buffer, ETHTOOL_MSG_PAUSE_GET,
+						   probe->target.port.ifindex, ETHTOOL_FLAG_STATS);
 
-	if (family < 0)
-		return;
-	request = netlink_request(buffer, family, 0, GENL_HDRLEN);
-	*(struct genlmsghdr *)mnl_nlmsg_get_payload(request) =
-		(struct genlmsghdr){ ETHTOOL_MSG_PAUSE_GET, ETHTOOL_GENL_VERSION };
-	nest = mnl_attr_nest_start(request, ETHTOOL_A_PAUSE_HEADER);
-	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_DEV_INDEX, probe->target.port.ifindex);
-	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_FLAGS, ETHTOOL_FLAG_STATS);
-	mnl_attr_nest_end(request, nest);
-	netlink_talk(socket, request, read_pause_frames, &probe->reading, NULL);
+	if (request)
+		netlink_talk(socket, request, read_pause_frames, &probe->reading, NULL);
 }
 
 /* New settings bring new names, perhaps just as many; so they are checked after the values. */

@@ -102,6 +102,7 @@ static const struct field port_fields[] = {
 	TEXT("device", device),
 	NONZERO("port", number),
 	TEXT("pci", pci),
+	TEXT("physical_function", physfn),
 	COUNT("numa_node", numa),
 	TEXT("driver", driver),
 	TEXT("driver_version", driver_version),

@@ -27,7 +27,6 @@ struct phrase {
 };
 
 struct phrase port_title(const struct model *model, unsigned int row);
-struct word speed_text(__u64 mbps);
 struct phrase neighbour_title(const struct neighbour *neighbour);
 
 #endif

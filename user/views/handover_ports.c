@@ -24,15 +24,6 @@ struct phrase port_title(const struct model *model, unsigned int row)
 	return title;
 }
 
-struct word speed_text(__u64 mbps)
-{
-	struct word word = { "" };
-
-	if (mbps != PS_UNKNOWN)
-		append(word.s, "%g Gb/s", (double)mbps / 1000);
-	return word;
-}
-
 struct phrase neighbour_title(const struct neighbour *neighbour)
 {
 	struct phrase title = { "" };
