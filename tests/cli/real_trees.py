@@ -2,11 +2,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Other projects' sysfs trees, read in place, against the values in their own files."""
 import os
-import pathlib
 import tarfile
 
 from lib import tap
 from lib.tap import equal, has, only
+from nodes import data
 from tree import Tree
 
 FILES = {"xmit_wait_ticks": "counters/port_xmit_wait", "link_downs": "counters/link_downed",
@@ -15,16 +15,9 @@ FILES = {"xmit_wait_ticks": "counters/port_xmit_wait", "link_downs": "counters/l
          "sequence_errors": "hw_counters/packet_seq_err"}
 
 
-def data(name):
-    path = pathlib.Path(os.environ.get("PLANESTAT_DATA", "/nonexistent"), "sysfs", name)
-    if not path.exists():
-        raise tap.Skip(f"PLANESTAT_DATA has no sysfs/{name}")
-    return path.resolve()
-
-
 def linked(name):
     tree = Tree()
-    os.symlink(data(name), tree.write("sys/class") / "infiniband")
+    os.symlink(data(f"sysfs/{name}"), tree.write("sys/class") / "infiniband")
     return tree
 
 
@@ -65,7 +58,7 @@ def test_two_port_mlx4_beside_counters_that_hold_text():
 def test_efa_functions_and_symbolic_links():
     for name, ports in ("efa", 1), ("vf", 2), ("guest_vf", 1), ("symlink", 2), ("basic", 2):
         tree = Tree()
-        with tarfile.open(data("rdma_exporter.tar.gz")) as archive:
+        with tarfile.open(data("sysfs/rdma_exporter.tar.gz")) as archive:
             archive.extractall(tree.root)
         (tree.root / "rdma_exporter" / name).rename(tree.root / "sys")
         check(tree, ports)

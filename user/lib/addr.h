@@ -22,11 +22,6 @@ struct ps_subnet addr_subnet(const union ps_addr *addr, unsigned int length);
 /* "tcp", or an IP protocol's number. */
 struct word protocol_text(__u8 protocol);
 
-static inline bool addr_is_set(const union ps_addr *addr)
-{
-	return addr->halves[0] || addr->halves[1];
-}
-
 static inline bool addr_equal(const union ps_addr *a, const union ps_addr *b)
 {
 	return a->halves[0] == b->halves[0] && a->halves[1] == b->halves[1];

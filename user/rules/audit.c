@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <planestat/judge.h>
 #include "model/attempts.h"
+#include "rules/audit_hardware.h"
 #include "rules/rails.h"
 
 static void audit_routing(struct audit *audit)
@@ -38,10 +39,10 @@ static const struct {
 
 	[GROUP_ROUTING] = { "routing", audit_routing },
 
-	[GROUP_LINKS] = { "links" },
-	[GROUP_TOPOLOGY] = { "topology" },
-	[GROUP_OOB] = { "oob" },
-	[GROUP_NEIGHBOURS] = { "neighbours" },
+	[GROUP_LINKS] = { "links", audit_links },
+	[GROUP_TOPOLOGY] = { "topology", audit_topology },
+	[GROUP_OOB] = { "oob", audit_oob },
+	[GROUP_NEIGHBOURS] = { "neighbours", audit_neighbours },
 
 	[GROUP_REACHABILITY] = { "reachability", audit_reachability },
 };

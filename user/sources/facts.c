@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "sources/facts.h"
 #include "sources/files.h"
+#include "sources/inventory.h"
 #include "sources/reach.h"
 #include "sources/routing.h"
 #include "sources/servers.h"
@@ -26,6 +27,7 @@ int facts_collect(struct facts *facts, struct model *counted,
 		facts->model = counted;
 		facts->borrowed = true;
 	}
+	inventory_read(&facts->inventory, facts->model);
 	servers_read(&facts->routing);
 	listeners_read(&facts->routing, &facts->model->s.tables);
 	routing_read(&facts->routing, facts->model, &facts->node);

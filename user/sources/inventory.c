@@ -321,6 +321,6 @@ void inventory_read(struct inventory *inventory, const struct model *model)
 
 	for (unsigned int row = 0; row < inventory->ports.n; row++)
 		derive(inventory, model, row);
-	if (addr_is_set(&inventory->bmc.address))
+	if (!addr_is_absent(&inventory->bmc.address))
 		bmc_read_routes(inventory, model);
 }

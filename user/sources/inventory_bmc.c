@@ -113,7 +113,7 @@ static bool read_address(struct session *s, struct bmc *bmc)
 	__u32 mask;
 
 	bmc->address = read_ipv4(s, bmc->channel, LAN_ADDRESS);
-	if (!addr_is_set(&bmc->address))
+	if (addr_is_absent(&bmc->address))
 		return read_ipv6(s, bmc, LAN_STATIC_IPV6) || read_ipv6(s, bmc, LAN_DYNAMIC_IPV6);
 	bmc->gateway = read_ipv4(s, bmc->channel, LAN_GATEWAY);
 	reply = lan_parameter(s, bmc->channel, LAN_MASK, sizeof(mask));

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "views/audit.h"
+#include "views/hardware.h"
 #include "views/views.h"
 
 static unsigned int count_findings(const struct audit *audit, enum severity severity)
@@ -118,6 +119,8 @@ int view_audit(struct output *out, const struct audit *audit, bool verbose)
 	if (audit->findings.n)
 		output_line(out, "%s", "");
 	show_findings(out, &audit->findings);
+	show_topology(out, audit->facts);
+	show_hardware(out, audit->facts, verbose);
 	if (out->json) {
 		list_checks(out, audit);
 	} else {
