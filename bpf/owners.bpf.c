@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The socket hooks: record which process made each connection.
+ * The socket hooks: record which process made each connection, and which
+ * have opened a GPU or a verbs device.
  *
- * They run at connect, accept and bind, in the caller's own context, and never
- * per packet. They read the kernel only by direct loads, which lockdown allows.
+ * They run at connect, accept, bind and open, in the caller's own context, and
+ * never per packet.
  */
 #include <linux/in.h>
 #include "process.h"
 #include <bpf/bpf_endian.h>
 #include <bpf/bpf_tracing.h>
+#include <planestat/devices.h>
 
 #define AF_INET6 10
+#define RECENT_GPU_USERS 256
 
 /* The members read here; libbpf finds their offsets in the running kernel. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -42,6 +45,20 @@ struct sock {
 	__u8 sk_kern_sock : 1;
 };
 
+struct tcp_sock {
+	__u32 copied_seq, write_seq;
+};
+
+struct file {
+	struct path {
+		struct dentry {
+			struct qstr {
+				const unsigned char *name;
+			} d_name;
+		} * dentry;
+	} f_path;
+};
+
 struct socket {
 	struct sock *sk;
 };
@@ -55,22 +72,38 @@ struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, PS_MAX_OWNERS);
 	__type(key, struct ps_tuple);
-	__type(value, struct ps_owner);
+	__type(value, struct ps_socket);
 } owners SEC(".maps");
 
-static __always_inline void record(const struct sock *sk, const struct ps_tuple *tuple)
-{
-	struct ps_owner owner = { 0 };
+/* Gives the key of the above. The agent looks within seconds, so this can be smaller. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, PS_MAX_HANDSHAKES);
+	__type(key, struct ps_handshake);
+	__type(value, struct ps_tuple);
+} handshakes SEC(".maps");
 
-	/* An NFS or NVMe socket does not belong to the mount that made it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 64 << 10);
+} notices SEC(".maps");
+
+/* The agent clears it, and scans /proc instead. */
+bool notices_were_lost;
+
+/* CUDA opens its devices hundreds of times, and the first is the only news. */
+static __u64 recent_gpu_users[RECENT_GPU_USERS];
+
+static __always_inline bool is_kernels(const struct sock *sk)
+{
 	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf covers every size */
-	if (!BPF_CORE_READ_BITFIELD(sk, sk_kern_sock))
-		note_process(&owner);
-	bpf_map_update_elem(&owners, tuple, &owner, BPF_ANY);
+	return BPF_CORE_READ_BITFIELD(sk, sk_kern_sock);
 }
 
-static __always_inline void record_tcp(const struct sock *sk)
+static __always_inline void record_tcp(struct sock *sk, bool accepted)
 {
+	const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sk);
+	struct ps_socket socket = { .accepted = accepted };
 	const struct sock_common *c = &sk->__sk_common;
 	struct ps_tuple tuple = { .protocol = IPPROTO_TCP };
 	__be32 *peer = tuple.v6.peer;
@@ -97,13 +130,23 @@ static __always_inline void record_tcp(const struct sock *sk)
 		if (bpf_ntohl(tuple.v4.peer) >> 24 == IN_LOOPBACKNET)
 			return;
 	}
-	record(sk, &tuple);
+
+	/* An NFS or NVMe socket does not belong to the mount that made it. */
+	if (!is_kernels(sk))
+		note_process(&socket.owner);
+	if (tcp)
+		socket.first_seq = accepted ? tcp->copied_seq : tcp->write_seq + 1;
+	bpf_map_update_elem(&owners, &tuple, &socket, BPF_ANY);
+	if (tcp)
+		bpf_map_update_elem(&handshakes,
+				    &(struct ps_handshake){ socket.first_seq, accepted }, &tuple,
+				    BPF_ANY);
 }
 
 SEC("fentry/tcp_connect")
 int BPF_PROG(ps_connect, struct sock *sk)
 {
-	record_tcp(sk);
+	record_tcp(sk, false);
 	return 0;
 }
 
@@ -114,20 +157,74 @@ int BPF_PROG(ps_accept, struct socket *listener, struct socket *accepted)
 	struct sock *sk = accepted->sk;
 
 	if (sk)
-		record_tcp(sk);
+		record_tcp(sk, true);
 	return 0;
+}
+
+/* A port number alone means something only in our own namespace. The kernel's are tunnels. */
+static __always_inline bool udp_key(const struct sock *sk, struct ps_tuple *tuple)
+{
+	tuple->protocol = IPPROTO_UDP;
+	tuple->local_port = bpf_htons(sk->__sk_common.skc_num);
+	return sk->__sk_common.skc_net.net->ns.inum == home_netns && !is_kernels(sk);
 }
 
 SEC("fexit/udp_lib_get_port")
 int BPF_PROG(ps_udp_bind, struct sock *sk, unsigned short wanted, unsigned int hash, int error)
 {
-	struct ps_tuple tuple = { .protocol = IPPROTO_UDP };
+	struct ps_socket socket = { 0 };
+	struct ps_tuple tuple = { 0 };
 
-	/* A port number alone means something only in our own namespace. */
-	if (error || sk->__sk_common.skc_net.net->ns.inum != home_netns)
+	if (error || !udp_key(sk, &tuple))
 		return 0;
-	tuple.local_port = bpf_htons(sk->__sk_common.skc_num);
-	record(sk, &tuple);
+	note_process(&socket.owner);
+	bpf_map_update_elem(&owners, &tuple, &socket, BPF_ANY);
+	return 0;
+}
+
+/* The record stays, for the flows that the socket made; but it has no claim on later ones. */
+SEC("fentry/udp_lib_unhash")
+int BPF_PROG(ps_udp_close, struct sock *sk)
+{
+	struct ps_tuple tuple = { 0 };
+	struct ps_socket *socket;
+
+	if (!udp_key(sk, &tuple))
+		return 0;
+	socket = bpf_map_lookup_elem(&owners, &tuple);
+	if (socket)
+		socket->closed_ms = bpf_ktime_get_ns() / 1000000;
+	return 0;
+}
+
+SEC("fexit/chrdev_open")
+int BPF_PROG(ps_open, void *inode, struct file *file, int error)
+{
+	struct ps_notice notice = { 0 };
+	char name[PS_NODE_NAME] = "";
+	__u64 *recent, who;
+	bool gpu;
+
+	if (error || !may_read_kernel)
+		return 0;
+	bpf_probe_read_kernel_str(name, sizeof(name), file->f_path.dentry->d_name.name);
+	notice.node = ps_device_node(name);
+	if (notice.node == PS_NODE_OTHER)
+		return 0;
+
+	note_process(&notice.owner);
+	gpu = notice.node == PS_NODE_GPU;
+	who = (__u64)notice.owner.started << 32 | notice.owner.pid;
+	recent = &recent_gpu_users[notice.owner.pid % RECENT_GPU_USERS];
+	if (gpu && *recent == who)
+		return 0;
+
+	/* A GPU can wait for the agent's next look; a process that fails to use verbs exits at once. */
+	if (bpf_ringbuf_output(&notices, &notice, sizeof(notice),
+			       gpu ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP))
+		notices_were_lost = true;
+	else if (gpu)
+		*recent = who;
 	return 0;
 }
 

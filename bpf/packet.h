@@ -30,7 +30,7 @@ struct packet {
 	struct ps_flow_key key;
 	__u32 headers; /* bytes before the payload */
 	__u32 payload; /* TCP only */
-	__u32 seq;
+	__u32 seq, ack_seq;
 	bool syn, ack;
 };
 
@@ -171,6 +171,7 @@ static __always_inline void parse_packet(struct __sk_buff *skb, struct packet *p
 		p->headers += tcp.doff * 4;
 		p->payload = end > p->headers ? end - p->headers : 0;
 		p->seq = bpf_ntohl(tcp.seq);
+		p->ack_seq = bpf_ntohl(tcp.ack_seq);
 		p->syn = tcp.syn;
 		p->ack = tcp.ack;
 	} else if (t->protocol == IPPROTO_UDP) {

@@ -28,6 +28,21 @@ struct {
 	__type(value, struct ps_lane);
 } lanes SEC(".maps");
 
+/* Its records say nothing: each only wakes the agent, while the process is still there to be looked at. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 64 << 10); /* a page on any machine */
+} alarms SEC(".maps");
+
+static __always_inline void raise_alarm(struct ps_state *shared)
+{
+	__u32 nothing = 0;
+
+	__sync_fetch_and_add(&shared->misroutes, 1);
+	if (!bpf_ringbuf_query(&alarms, BPF_RB_AVAIL_DATA))
+		bpf_ringbuf_output(&alarms, &nothing, sizeof(nothing), 0);
+}
+
 static __always_inline void count_cell(struct ps_totals *lane, __u32 cell, enum ps_direction dir,
 				       struct ps_count n)
 {
@@ -59,7 +74,8 @@ static __always_inline void flow_unsettle(struct ps_flow *flow)
 
 /* Returns whether there is nothing more to learn from this flow's packets. */
 static __always_inline bool flow_learn(struct __sk_buff *skb, const struct packet *p,
-				       struct ps_flow *flow, enum ps_direction dir)
+				       struct ps_flow *flow, struct ps_state *shared,
+				       enum ps_direction dir)
 {
 	int opening;
 
@@ -69,7 +85,9 @@ static __always_inline bool flow_learn(struct __sk_buff *skb, const struct packe
 	if (p->syn) {
 		flow->client = (dir == PS_TX) != p->ack ? PS_CLIENT_LOCAL : PS_CLIENT_PEER;
 		flow->opening = PS_OPENING_NONE;
+		flow->collective = false;
 		flow->flagged = false;
+		flow->first_seq = p->ack ? p->ack_seq : p->seq + 1;
 		flow->syns++;
 		flow_unsettle(flow);
 	}
@@ -79,8 +97,11 @@ static __always_inline bool flow_learn(struct __sk_buff *skb, const struct packe
 	opening = stream_follow(skb, p, dir);
 	if (opening > PS_OPENING_NONE) {
 		flow->opening = opening;
+		flow->collective = ps_opening_is_collective(opening);
 		flow_unsettle(flow);
 	}
+	if (opening == PS_OPENING_GLOO || opening == PS_OPENING_NCCL_LIKE)
+		raise_alarm(shared);
 	return opening != PS_OPENING_UNDECIDED;
 }
 
@@ -108,7 +129,8 @@ static __always_inline void count_slowly(struct __sk_buff *skb, enum ps_directio
 	else
 		flow_set_hint(&p.key, slot);
 
-	settled = (flow->stamp[dir] == generation && !p.syn) || flow_learn(skb, &p, flow, dir);
+	settled = (flow->stamp[dir] == generation && !p.syn) ||
+		  flow_learn(skb, &p, flow, shared, dir);
 	if (flow->judged != generation && flow_judge(generation, slot))
 		return;
 
@@ -126,7 +148,7 @@ static __always_inline void count_slowly(struct __sk_buff *skb, enum ps_directio
 	if (flow->cell[dir] == PS_CELL_MISROUTED && !flow->flagged) {
 		flow->flagged = true;
 		lane->misrouted_flows++;
-		__sync_fetch_and_add(&shared->misroutes, 1);
+		raise_alarm(shared);
 	}
 	if (settled && flow->stamp[dir] != generation)
 		flow->stamp[dir] = generation;

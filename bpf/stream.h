@@ -69,9 +69,10 @@ static __always_inline int stream_follow(struct __sk_buff *skb, const struct pac
 	if (!p->payload)
 		return PS_OPENING_UNDECIDED;
 
-	/* In each library the server waits for the whole opening. */
-	opening = dir == s->direction ? stream_gather(skb, p, s) : PS_OPENING_NONE;
-	if (opening == PS_OPENING_NONE)
+	opening = dir == s->direction ? stream_gather(skb, p, s) :
+					ps_stream_answered(s, p->payload);
+	/* A web server's connections must not push out a job's. */
+	if (opening == PS_OPENING_NONE || opening == PS_OPENING_HTTP)
 		bpf_map_delete_elem(&openings, &tuple);
 	else if (opening != PS_OPENING_UNDECIDED)
 		s->opening = opening;

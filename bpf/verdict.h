@@ -53,7 +53,7 @@ __noinline int find_service(__u32 generation, __u32 protocol, __u32 port)
 	return c ? ps_find_service(&c->tables, protocol, port) : -1;
 }
 
-__noinline int judge(__u32 generation, __u32 served, __u32 peer, int service, __u32 opening)
+__noinline int judge(__u32 generation, __u32 served, __u32 peer, int service, __u32 collective)
 {
 	const struct ps_config *c = config_of(generation);
 	union {
@@ -62,8 +62,17 @@ __noinline int judge(__u32 generation, __u32 served, __u32 peer, int service, __
 	} result = { 0 };
 
 	if (c)
-		result.verdict = ps_judge_flow(&c->tables, served, peer, service, opening);
+		result.verdict = ps_judge_flow(&c->tables, served, peer, service, collective);
 	return result.word;
+}
+
+/* @service is the protocol's flag above the server's port. */
+__noinline int is_allowed(__u32 generation, __u32 plane, __u64 high, __u64 low, __u32 service)
+{
+	const struct ps_config *c = config_of(generation);
+	union ps_addr peer = { .halves = { high, low } };
+
+	return c && ps_is_allowed(&c->tables, plane, &peer, service >> 16, service & 0xffff);
 }
 
 /* Multicast and broadcast go out of every port, and belong to no plane. */
@@ -90,10 +99,15 @@ static __always_inline __u16 server_port(const struct ps_flow *flow)
 	return local < peer ? local : peer;
 }
 
+static __always_inline __u32 service_protocol(const struct ps_flow *flow)
+{
+	return flow->key.tuple.protocol == IPPROTO_TCP ? PS_SERVICE_TCP : PS_SERVICE_UDP;
+}
+
 static __always_inline int flow_service(__u32 generation, struct ps_flow *flow)
 {
 	const struct ps_tuple *t = &flow->key.tuple;
-	__u32 protocol = t->protocol == IPPROTO_TCP ? PS_SERVICE_TCP : PS_SERVICE_UDP;
+	__u32 protocol = service_protocol(flow);
 	__u16 port = server_port(flow);
 	int row = find_service(generation, protocol, port);
 
@@ -134,8 +148,12 @@ __noinline int flow_judge(__u32 generation, __u32 slot)
 			planes = find_peer(generation, peer.halves[0], peer.halves[1]);
 			service = flow_service(generation, flow);
 		}
-		word = judge(generation, served, planes, service, flow->opening);
+		word = judge(generation, served, planes, service, flow->collective);
 		__builtin_memcpy(&v, &word, sizeof(v));
+		if (v.code && is_allowed(generation, v.actual, peer.halves[0], peer.halves[1],
+					 service_protocol(flow) << 16 |
+						 (flow->service_port ?: server_port(flow))))
+			v.code = PS_ROUTED_WELL;
 		if (v.code)
 			tx = PS_CELL_MISROUTED;
 		if (v.code && v.code != PS_WRONG_EGRESS)

@@ -15,6 +15,7 @@
 #define PS_HINT_BITS 18
 #define PS_MAX_LANES 320
 #define PS_MAX_OWNERS (1 << 16)
+#define PS_MAX_HANDSHAKES (1 << 14)
 #define PS_MAX_CGROUPS 512
 #define PS_MAX_OPENINGS (1 << 15)
 
@@ -74,6 +75,8 @@ enum ps_slot_state { PS_SLOT_FREE, PS_SLOT_LIVE, PS_SLOT_RETIRED };
  * @client: enum ps_client
  * @state: enum ps_slot_state
  * @flagged: it is among its lane's misrouted flows
+ * @collective: it carries collective data, by its opening or because the agent says so
+ * @first_seq: the client's first sequence number, if @syns is not 0
  * @syns: changes when the tuple is used again, perhaps by another process
  */
 struct ps_flow {
@@ -86,7 +89,8 @@ struct ps_flow {
 	__u16 judged;
 	__u16 service_port;
 	__u8 opening, client, state, flagged;
-	__u32 syns;
+	__u8 collective;
+	__u32 first_seq, syns;
 } __attribute__((aligned(64)));
 
 /* One CPU's counts for one lane: one plane's share of one netdev. */
@@ -101,6 +105,8 @@ struct ps_lane {
 	char plane[PS_PLANE_NAME];
 	__u32 reserved;
 	struct ps_count base[PS_DIRECTIONS]; /* the netdev's, when first hooked */
+	__u64 late_flows,
+		late_bytes; /* counted as well routed before the agent inferred otherwise */
 };
 
 struct ps_config {
@@ -112,7 +118,7 @@ struct ps_config {
  * struct ps_state - the few words that every CPU and the agent share
  * @generation: never 0; its low bit picks the current ps_config
  * @slots_used: no flow slot at or above this index has been handed out
- * @misroutes: changes whenever a flow becomes misrouted
+ * @misroutes: changes whenever a flow becomes misrouted, or opens as if it might
  */
 struct ps_state {
 	__u32 generation;
@@ -127,6 +133,26 @@ struct ps_owner {
 	__u32 started; /* in ticks since boot, which tells a pid from its reuse; or 0 */
 	__u64 cgroups; /* a key of the map of that name, or 0 */
 	char comm[PS_COMM];
+};
+
+/* The value of the owners map. */
+struct ps_socket {
+	struct ps_owner owner; /* with no thread if the agent found it in /proc */
+	__u64 closed_ms; /* of a UDP socket, by CLOCK_MONOTONIC; or 0 */
+	__u32 first_seq; /* the client's, or 0 */
+	__u32 accepted;
+};
+
+/* NAT changes a connection's addresses and ports, but not its sequence numbers. */
+struct ps_handshake {
+	__u32 first_seq, accepted;
+};
+
+/* A process has opened a GPU or a verbs device. */
+struct ps_notice {
+	struct ps_owner owner;
+	__s32 node; /* as from ps_device_node() */
+	__u32 reserved;
 };
 
 #define PS_CGROUP_BYTES 2048

@@ -114,21 +114,21 @@ TEST(management_adds_up_by_service_with_its_own_threshold)
 TEST(the_busiest_port_and_its_peer_come_first)
 {
 	struct ledger ledger = { .thresholds = DEFAULT_THRESHOLDS };
-	union ps_addr peer = address("192.0.2.0");
 	struct charge charge = leak(1, MIB);
 	const struct offence *offence;
 
-	charge.peer = &peer;
-	for (peer.bytes[15] = 1; peer.bytes[15] <= 20; peer.bytes[15]++)
+	charge.has_peer = true;
+	for (charge.peer = address("192.0.2.1"); charge.peer.bytes[15] <= 20;
+	     charge.peer.bytes[15]++)
 		charge_at(&ledger, charge, 0);
-	peer = address("198.51.100.1");
+	charge.peer = address("198.51.100.1");
 	charge.netdev = "stor0";
 	charge.bytes.tx = 30 * MIB;
 	charge_at(&ledger, charge, 0);
 
 	offence = read_at(&ledger, 0)->offences.at;
 	EXPECT_STREQ("stor0", offence->netdev);
-	EXPECT_TRUE(addr_equal(&peer, &offence->peers[0]));
+	EXPECT_TRUE(addr_equal(&charge.peer, &offence->peers[0]));
 	EXPECT_EQ(OFFENCE_PEERS, offence->nr_peers);
 	EXPECT_TRUE(offence->more_peers);
 	EXPECT_EQ(2, offence->nr_ports);

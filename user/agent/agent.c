@@ -15,11 +15,15 @@
 /* A reader gets an update of its own, so this paces only the log, the history and debugfs. */
 #define UPDATE_MS 1000
 
+/* Any user can raise an alarm, so they must not be able to keep the agent busy. */
+#define ALARM_SPACING_MS 100L
+
 struct agent {
 	struct event_base *base;
 	struct collector *collector;
 	struct changes *changes;
 	struct journal journal;
+	struct event *alarms[PACKETS_FDS], *rest;
 };
 
 /* Returns a descriptor that keeps other agents out for as long as it is open. */
@@ -50,7 +54,40 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 	const struct model *model = collector_update(agent->collector, 0);
 
 	changes_update(agent->changes, model);
-	journal_update(&agent->journal, model);
+	journal_update(&agent->journal, model, collector_jobs(agent->collector));
+	collector_publish(agent->collector);
+	history_writer_keep(collector_jobs(agent->collector), false);
+}
+
+static void on_rested(evutil_socket_t fd, short what, void *context)
+{
+	struct agent *agent = context;
+
+	for (int i = 0; i < PACKETS_FDS; i++)
+		if (agent->alarms[i])
+			event_add(agent->alarms[i], NULL);
+}
+
+static void on_alarm(evutil_socket_t fd, short what, void *context)
+{
+	struct timeval rest = { .tv_usec = ALARM_SPACING_MS * 1000 };
+	struct agent *agent = context;
+
+	collector_attend(agent->collector);
+	evtimer_add(agent->rest, &rest);
+}
+
+static void watch_alarms(struct agent *agent)
+{
+	int fds[PACKETS_FDS];
+
+	collector_fds(agent->collector, fds);
+	for (int i = 0; i < PACKETS_FDS; i++)
+		if (fds[i] >= 0)
+			agent->alarms[i] =
+				must(event_new(agent->base, fds[i], EV_READ, on_alarm, agent));
+	agent->rest = must(evtimer_new(agent->base, on_rested, agent));
+	on_rested(-1, 0, agent);
 }
 
 static void reload(struct agent *agent)
@@ -88,11 +125,21 @@ static void serve(struct agent *agent, gid_t group)
 		 model->s.tables.nr_planes - 1,
 		 model->s.map_path[0] ? model->s.map_path :
 					"an inferred map, as there is no " MAP_DEFAULT_PATH);
-	journal_update(&agent->journal, model);
+	journal_update(&agent->journal, model, collector_jobs(agent->collector));
+	collector_publish(agent->collector);
 
 	event_add(tick, &period);
+	watch_alarms(agent);
 	event_base_dispatch(agent->base);
+	for (int i = 0; i < PACKETS_FDS; i++)
+		if (agent->alarms[i])
+			event_free(agent->alarms[i]);
+	event_free(agent->rest);
 	event_free(tick);
+
+	journal_update(&agent->journal, collector_update(agent->collector, 0),
+		       collector_jobs(agent->collector));
+	history_writer_keep(collector_jobs(agent->collector), true);
 	changes_stop(agent->changes);
 	history_writer_stop();
 	vec_free(&agent->journal.entries);

@@ -6,7 +6,7 @@
 #include "model/event_queue.h"
 #include "lib/thread.h"
 #include "sources/files.h"
-#include "sources/history.h"
+#include "sources/history_jobs.h"
 
 /* Not beside the history, whose disk may be the trouble. */
 #define FAILURE_FILE AGENT_DIRECTORY "/history.failure"
@@ -14,6 +14,7 @@
 #define RETRY_MS 3000
 #define DAMAGED_RETRY_MS 60000 /* each try checks the whole file */
 #define STOP_SECONDS 5
+#define MAX_POSTED 1024
 
 /* A disk that damages every file would otherwise fill up with them. */
 #define SET_ASIDE_SPACING_MS (3600 * 1000ULL)
@@ -23,14 +24,17 @@ static struct writer {
 	pthread_t thread;
 	bool started;
 	gid_t group;
+	pthread_mutex_t lock; /* guards the next, and is never held across I/O */
+	struct job_news posted;
 
 	/* The rest is the thread's. */
 	struct sqlite3 *db;
 	VEC(struct history_event) gaps; /* its own, which go ahead of what is queued */
+	struct job_news jobs; /* taken from those posted, and not yet written */
 	bool opened_before;
 	__u64 failing_ms, set_aside_ms; /* since when, and when last; or 0 */
 	struct error failure;
-} writer;
+} writer = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 static void publish_failure(const char *text)
 {
@@ -72,6 +76,31 @@ static int open_history(struct writer *w, __s64 oldest_ms, struct error *error)
 	return 0;
 }
 
+static int write_taken_jobs(struct writer *w, struct error *error)
+{
+	int err = w->jobs.shares.n || w->jobs.findings.n ?
+			  history_keep_jobs(w->db, &w->jobs, error) :
+			  0;
+
+	if (!err)
+		job_news_free(&w->jobs);
+	return err;
+}
+
+/* What could not be written before goes ahead of what has been posted since. */
+static int write_jobs(struct writer *w, struct error *error)
+{
+	int err = write_taken_jobs(w, error);
+
+	if (err)
+		return err;
+	pthread_mutex_lock(&w->lock);
+	w->jobs = w->posted;
+	w->posted = (struct job_news){ 0 };
+	pthread_mutex_unlock(&w->lock);
+	return write_taken_jobs(w, error);
+}
+
 static int append_events(struct writer *w, const struct history_event *events, size_t count,
 			 struct error *error)
 {
@@ -84,13 +113,13 @@ static int append_events(struct writer *w, const struct history_event *events, s
 		append(gap->text, "the history file was moved or deleted");
 	}
 	if (!w->db)
-		err = open_history(w, events->time_ms, error);
+		err = open_history(w, count ? events->time_ms : event_clock_ms(), error);
 	if (!err && w->gaps.n)
 		err = history_append(w->db, w->gaps.at, w->gaps.n, error);
 	if (err)
 		return err;
 	vec_free(&w->gaps);
-	return history_append(w->db, events, count, error);
+	return write_jobs(w, error) ?: history_append(w->db, events, count, error);
 }
 
 static int set_aside(struct writer *w, struct error *error)
@@ -140,15 +169,16 @@ static void *run(void *context)
 	struct history_event events[HISTORY_BATCH];
 	struct writer *w = context;
 	struct error error;
-	size_t count;
+	ssize_t count;
 
-	while ((count = event_queue_peek(events, ARRAY_SIZE(events)))) {
+	while ((count = event_queue_peek(events, ARRAY_SIZE(events))) >= 0) {
 		int err = append_events(w, events, count, &error);
 
 		if (err == HISTORY_DAMAGED && !set_aside(w, &error))
 			continue;
 		if (err) {
 			note_failure(w, &error);
+			event_queue_nudge();
 			if (!event_queue_pause(err == HISTORY_DAMAGED ? DAMAGED_RETRY_MS :
 									RETRY_MS))
 				break;
@@ -160,6 +190,7 @@ static void *run(void *context)
 	}
 	history_close(&w->db);
 	vec_free(&w->gaps);
+	job_news_free(&w->jobs);
 	return NULL;
 }
 
@@ -172,6 +203,20 @@ void history_writer_start(gid_t group)
 	writer.started = !thread_start(&writer.thread, run, &writer);
 	if (!writer.started)
 		publish_failure("no thread could be started to write it");
+}
+
+void history_writer_keep(struct jobs *jobs, bool all)
+{
+	bool any;
+
+	/* While the disk is behind, the changes wait in @jobs. */
+	pthread_mutex_lock(&writer.lock);
+	if (writer.posted.shares.n + writer.posted.findings.n < MAX_POSTED)
+		jobs_take_news(jobs, &writer.posted, all, now_ms());
+	any = writer.posted.shares.n || writer.posted.findings.n;
+	pthread_mutex_unlock(&writer.lock);
+	if (any)
+		event_queue_nudge();
 }
 
 void history_writer_stop(void)

@@ -58,10 +58,13 @@ static void note_finding(struct journal *open, const struct finding *f)
 {
 	char key[TEXT_MAX] = "", line[TEXT_MAX] = "";
 
-	append(key, "%s: %s", f->code, f->summary);
-	if (f->offence && f->offence->owner.pid)
-		append(key, " (pid %u)", f->offence->owner.pid);
-	append(line, "%s %s: %s: %s", severity_name(f->severity), f->code, f->summary, f->evidence);
+	append(key, "%s%s: %s", f->waived ? "waived " : "", f->code, f->summary);
+	if (f->owner && owner_group(f->owner).s[0])
+		append(key, " (%s)", owner_group(f->owner).s);
+	else if (f->owner && f->owner->pid)
+		append(key, " (pid %u)", f->owner->pid);
+	append(line, "%s %s: %s: %s", f->waived ? "waived" : severity_name(f->severity), f->code,
+	       f->summary, f->evidence);
 	note(open, key, line, f);
 }
 
@@ -75,7 +78,7 @@ static void note_gap(struct journal *open, const char *what, const char *why)
 	note(open, key, line, NULL);
 }
 
-void journal_update(struct journal *open, const struct model *model)
+void journal_update(struct journal *open, const struct model *model, struct jobs *jobs)
 {
 	const struct layer_state *layers = model->s.layers;
 	finding_list findings = { 0 };
@@ -89,8 +92,14 @@ void journal_update(struct journal *open, const struct model *model)
 		note_gap(open, "flows have no owners", layers[LAYER_OWNERS].why_not.text);
 
 	rules_evaluate(model, &findings);
-	vec_for_each(finding, &findings)
+	vec_for_each(finding, &findings) {
+		struct finding_record record = finding_record(finding);
+
 		note_finding(open, finding);
+		if (record.owner.job)
+			jobs_note_finding(jobs, &record, model->s.now);
+	}
+	jobs_clear_findings(jobs, model->s.now);
 	vec_free(&findings);
 
 	vec_for_each(entry, &open->entries) {

@@ -4,7 +4,7 @@
 #define PLANESTAT_AGENT_JOURNAL_H
 
 #include "model/event.h"
-#include "model/model.h"
+#include "model/jobs.h"
 
 struct journal_entry {
 	char key[192]; /* the same for as long as it is the same thing */
@@ -19,6 +19,7 @@ struct journal {
 	unsigned int logged; /* how many of them */
 };
 
-void journal_update(struct journal *open, const struct model *model);
+/* A job's findings go into @jobs as well. */
+void journal_update(struct journal *open, const struct model *model, struct jobs *jobs);
 
 #endif

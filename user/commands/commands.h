@@ -23,6 +23,8 @@ int command_ports(const struct options *options);
 int command_flows(const struct options *options);
 int command_qps(const struct options *options);
 int command_findings(const struct options *options);
+int command_job_findings(const struct options *options);
+int command_jobs(const struct options *options);
 int command_top(const struct options *options);
 int command_events(const struct options *options);
 int command_record(const struct options *options);

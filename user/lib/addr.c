@@ -15,6 +15,13 @@ union ps_addr addr_from(int family, const void *bytes)
 	return addr;
 }
 
+union ps_addr tuple_addr(const struct ps_tuple *t, bool local)
+{
+	if (t->family == 4)
+		return addr_from(AF_INET, local ? &t->v4.local : &t->v4.peer);
+	return addr_from(AF_INET6, local ? t->v6.local : t->v6.peer);
+}
+
 struct word addr_text(const union ps_addr *addr)
 {
 	struct word word;

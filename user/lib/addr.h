@@ -4,10 +4,14 @@
 #define PLANESTAT_LIB_ADDR_H
 
 #include <planestat/judge.h>
+#include <planestat/maps.h>
 #include "lib/text.h"
 
 /* @bytes is a struct in_addr for AF_INET, and a struct in6_addr otherwise. */
 union ps_addr addr_from(int family, const void *bytes);
+
+/* The local or the far end of a tuple. */
+union ps_addr tuple_addr(const struct ps_tuple *tuple, bool local);
 
 struct word addr_text(const union ps_addr *addr);
 

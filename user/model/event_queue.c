@@ -30,7 +30,7 @@ static struct {
 	pthread_cond_t changed;
 	VEC(struct history_event) events;
 	struct allowance allowances[EVENT_CLASSES];
-	bool closed;
+	bool closed, nudged;
 } queue = { .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
 
 static void leave_out(struct allowance *a, __u64 *count, __u64 now)
@@ -100,15 +100,24 @@ void event_queue_close(const struct history_event *last)
 	pthread_mutex_unlock(&queue.lock);
 }
 
-size_t event_queue_peek(struct history_event *events, size_t room)
+void event_queue_nudge(void)
+{
+	pthread_mutex_lock(&queue.lock);
+	queue.nudged = true;
+	pthread_cond_signal(&queue.changed);
+	pthread_mutex_unlock(&queue.lock);
+}
+
+ssize_t event_queue_peek(struct history_event *events, size_t room)
 {
 	size_t count;
+	bool over;
 
 	pthread_mutex_lock(&queue.lock);
 	while (!queue.closed && queue.events.n < QUEUE_EVENTS) {
 		__u64 next = queue_gaps(now_ms());
 
-		if (queue.events.n)
+		if (queue.events.n || queue.nudged)
 			break;
 		if (next)
 			thread_wait(&queue.changed, &queue.lock, next);
@@ -118,16 +127,19 @@ size_t event_queue_peek(struct history_event *events, size_t room)
 	count = MIN(room, queue.events.n);
 	if (count)
 		memcpy(events, queue.events.at, count * sizeof(*events));
+	queue.nudged = false;
+	over = queue.closed && !count;
 	pthread_mutex_unlock(&queue.lock);
-	return count;
+	return over ? -1 : (ssize_t)count;
 }
 
 void event_queue_drop(size_t count)
 {
 	pthread_mutex_lock(&queue.lock);
 	queue.events.n -= count;
-	memmove(queue.events.at, queue.events.at + count,
-		queue.events.n * sizeof(*queue.events.at));
+	if (count)
+		memmove(queue.events.at, queue.events.at + count,
+			queue.events.n * sizeof(*queue.events.at));
 	/* A burst should not stay resident. */
 	if (!queue.events.n)
 		vec_free(&queue.events);

@@ -35,10 +35,13 @@ void event_queue_close(const struct history_event *last);
 
 /*
  * For the one consumer: waits for events, and copies up to @room of the oldest. They stay queued
- * until they are dropped. Returns 0 once the queue is closed and empty.
+ * until they are dropped. Returns -1 once the queue is closed and empty.
  */
-size_t event_queue_peek(struct history_event *events, size_t room);
+ssize_t event_queue_peek(struct history_event *events, size_t room);
 void event_queue_drop(size_t count);
+
+/* Has the consumer return from its wait, with no events if there are none. */
+void event_queue_nudge(void);
 
 /* Sleeps, unless the queue is closed. Returns whether it was open to begin with. */
 bool event_queue_pause(unsigned int ms);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Adds up misrouted traffic by process, over a sliding window, and decides
- * when there is enough to be an offence. The caller supplies the time.
+ * when there is enough to be an offence; a job's processes then make one
+ * between them. The caller supplies the time.
  */
 #ifndef PLANESTAT_MODEL_LEDGER_H
 #define PLANESTAT_MODEL_LEDGER_H
@@ -15,10 +16,11 @@ struct charge {
 	struct owner owner;
 	struct ps_verdict verdict;
 	const char *netdev, *device;
-	const union ps_addr *peer; /* or NULL */
+	union ps_addr local, peer;
 	struct ps_bytes bytes;
 	__u16 lid, service_port;
-	__u8 opening;
+	__u8 opening, inference;
+	bool has_peer;
 	bool rdma; /* a queue pair, which is an offence at once */
 };
 
@@ -32,7 +34,7 @@ void ledger_charge(struct ledger *ledger, const struct charge *charge, struct mo
 
 /*
  * Gives the bytes that @device has just carried to the RDMA offence on it; with
- * several, each one's share becomes unknown. Returns whether there was any.
+ * several jobs', each one's share becomes unknown. Returns whether there was any.
  */
 bool ledger_charge_device(struct ledger *ledger, const char *device, struct ps_bytes bytes,
 			  __u64 ms);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fnmatch.h>
 #include <math.h>
-#include "model/model.h"
+#include "model/rails.h"
 
 struct model *model_new(void)
 {
@@ -16,11 +17,24 @@ void model_free(struct model *model)
 	free(model);
 }
 
+bool model_judges_otherwise(const struct model *a, const struct model *b)
+{
+	for (int plane = 0; plane < PS_MAX_PLANES; plane++)
+		if (a->s.intents[plane].rails_apart != b->s.intents[plane].rails_apart)
+			return true;
+	return memcmp(&a->s.tables, &b->s.tables, sizeof(a->s.tables)) ||
+	       a->commands.n != b->commands.n ||
+	       (a->commands.n &&
+		memcmp(a->commands.at, b->commands.at, a->commands.n * sizeof(*a->commands.at)));
+}
+
 void model_restrict(struct model *model, uid_t uid)
 {
 	vec_keep(flow, &model->flows, flow->owner.uid == uid);
 	vec_keep(qp, &model->qps, qp_owner(qp).uid == uid);
 	vec_keep(process, &model->processes, process->uid == uid);
+	vec_keep(share, &model->shares, share->uid == uid);
+	vec_keep(record, &model->job_findings, record->owner.uid == uid);
 	vec_keep(user, &model->users, user->owner.uid == uid);
 	vec_keep(failure, &model->failures, failure->owner.uid == uid);
 	vec_keep(habitat, &model->habitats, habitat->uid == uid);
@@ -91,6 +105,37 @@ bool hardware_has_pause(const struct hardware *hardware, int priority)
 		(hardware->pfc != NO_PFC && (hardware->pfc & 1 << priority)));
 }
 
+const char *model_netdev_of(const struct model *model, unsigned int row)
+{
+	const char *netdev = model->s.tables.ports[row].netdev;
+
+	return *netdev ? netdev : model->s.ports[row].bond;
+}
+
+bool model_allows(const struct model *model, const struct owner *owner, unsigned int plane)
+{
+	vec_for_each(command, &model->commands)
+		if ((command->planes & PS_PLANE_BIT(plane)) && owner->comm[0] &&
+		    !fnmatch(command->pattern, owner->comm, 0))
+			return true;
+	return false;
+}
+
+struct ps_verdict qp_verdict(const struct model *model, const struct ps_qp *qp)
+{
+	const struct ps_tables *t = &model->s.tables;
+	struct ps_verdict v = ps_qp_verdict(t, qp);
+	struct owner owner = qp_owner(qp);
+
+	if (qp->flags & QP_INFERRED)
+		ps_misroute(&v, PS_GPU_LEAK_RDMA, t->by_role[PS_ROLE_COMPUTE] & t->hosted, 0);
+	else if (!v.code && rails_are_crossed(model, qp, v))
+		ps_misroute(&v, PS_CROSS_RAIL, PS_PLANE_BIT(v.actual), 0);
+	if (v.code && model_allows(model, &owner, v.actual))
+		v.code = PS_ROUTED_WELL;
+	return v;
+}
+
 struct owner qp_owner(const struct ps_qp *qp)
 {
 	struct owner owner = { .pid = qp->pid,
@@ -99,6 +144,22 @@ struct owner qp_owner(const struct ps_qp *qp)
 
 	copy_name(owner.comm, qp->comm);
 	return owner;
+}
+
+const struct owner *model_process(const struct model *model, __u32 pid)
+{
+	struct owner key = { .pid = pid };
+
+	if (!pid || !model->processes.n)
+		return NULL;
+	return bsearch(&key, model->processes.at, model->processes.n, sizeof(key), owners_by_pid);
+}
+
+struct owner qp_full_owner(const struct model *model, const struct ps_qp *qp)
+{
+	const struct owner *known = model_process(model, qp->pid);
+
+	return known ? *known : qp_owner(qp);
 }
 
 static int by_number(const void *a, const void *b)

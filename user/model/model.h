@@ -12,6 +12,7 @@
 #include "lib/log.h"
 #include "model/finding.h"
 #include "model/habitat.h"
+#include "model/job.h"
 #include "model/map.h"
 #include "model/verbs.h"
 
@@ -165,6 +166,8 @@ typedef VEC(struct ps_qp) qp_list;
 	X(saved_findings, struct finding_record) /* a snapshot's */   \
 	X(blind, struct error) /* why a leak could be going unseen */ \
 	X(users, struct port_user)                                    \
+	X(shares, struct job_share)                                   \
+	X(job_findings, struct finding_record) /* open or cleared */  \
 	X(flows, struct flow)                                         \
 	X(processes, struct owner) /* those of the queue pairs, by pid */
 
@@ -181,6 +184,7 @@ struct model {
 /* What is done only for a reader who asks. */
 #define WANT_FLOWS 0x1
 #define WANT_QPS 0x2
+#define WANT_JOBS 0x8
 #define WANT_FRESH 0x4 /* follow a change to the ports now, not within a second */
 
 struct model *model_new(void);
@@ -195,6 +199,9 @@ static inline void model_freep(struct model **model)
 void model_compile(struct model *model, const struct map *map, const struct node *node);
 
 #define model_blind(model, ...) error_describe(vec_push(&(model)->blind), __VA_ARGS__)
+
+/* Whether the same traffic could get another verdict from the one than from the other. */
+bool model_judges_otherwise(const struct model *a, const struct model *b);
 
 /* Removes what @uid may not see. */
 void model_restrict(struct model *model, uid_t uid);
@@ -223,7 +230,26 @@ struct pause_counters pause_counters(int priority);
 /* Whether there is anything to show: it is counted, and is lossless or has been paused. */
 bool hardware_has_pause(const struct hardware *hardware, int priority);
 
+/* The netdev of a row's RDMA port, which may be a bond; or empty. */
+const char *model_netdev_of(const struct model *model, unsigned int row);
+
+/* Whether the map allows @owner's command on @plane. */
+bool model_allows(const struct model *model, const struct owner *owner, unsigned int plane);
+
+/* User space's own, among a queue pair's flags. */
+#define QP_INFERRED \
+	(1U << 31) /* it is on a storage port, and its process's conduct is a collective's */
+#define QP_COUNTED (1U << 30) /* by the module, as misrouted */
+
+/* As the tables have it, and by what only user space knows. */
+struct ps_verdict qp_verdict(const struct model *model, const struct ps_qp *qp);
+
+/* As much as the record itself says. */
 struct owner qp_owner(const struct ps_qp *qp);
+
+/* These two need the model's processes sorted. The second has the job, container and pod too. */
+const struct owner *model_process(const struct model *model, __u32 pid);
+struct owner qp_full_owner(const struct model *model, const struct ps_qp *qp);
 
 void qps_sort(qp_list *qps);
 

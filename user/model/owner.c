@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <ctype.h>
 #include "model/owner.h"
 
 #define HEX "0123456789abcdef"
@@ -83,6 +82,18 @@ struct word owner_pod(const struct owner *owner)
 	for (size_t i = 0; has_pod(owner) && i < sizeof(owner->pod); i++)
 		append(word.s, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", owner->pod[i]);
 	return word;
+}
+
+void owner_leave_groups(struct owner *owner)
+{
+	owner->job = 0;
+	memset(owner->container, 0, sizeof(owner->container));
+	memset(owner->pod, 0, sizeof(owner->pod));
+}
+
+int owners_by_pid(const void *a, const void *b)
+{
+	return COMPARE(((const struct owner *)a)->pid, ((const struct owner *)b)->pid);
 }
 
 bool owners_work_together(const struct owner *a, const struct owner *b)

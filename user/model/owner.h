@@ -27,6 +27,12 @@ void owner_place(struct owner *owner, const char *cgroup);
 struct word owner_container(const struct owner *owner);
 struct word owner_pod(const struct owner *owner);
 
+/* For an owner that stands for processes of several. */
+void owner_leave_groups(struct owner *owner);
+
+/* For qsort() and bsearch(). */
+int owners_by_pid(const void *a, const void *b);
+
 /* Whether two are parts of one job, pod or container, or else are one process. */
 bool owners_work_together(const struct owner *a, const struct owner *b);
 

@@ -46,11 +46,23 @@ const struct known_service known_services[] = {
 
 const size_t nr_known_services = ARRAY_SIZE(known_services);
 
-const char *service_name(unsigned int port)
+static const struct known_service *find(unsigned int port)
 {
 	for (size_t i = 0; i < nr_known_services; i++)
 		if (port >= known_services[i].service.first &&
 		    port <= known_services[i].service.last)
-			return known_services[i].name;
+			return &known_services[i];
 	return NULL;
+}
+
+const char *service_name(unsigned int port)
+{
+	return find(port) ? find(port)->name : NULL;
+}
+
+bool service_is_storage(unsigned int port)
+{
+	const struct known_service *known = find(port);
+
+	return known && known->service.role == PS_ROLE_STORAGE && !(known->service.flags & WEAK);
 }

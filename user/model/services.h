@@ -18,4 +18,7 @@ extern const size_t nr_known_services;
 /* The name of the service on @port, or NULL. */
 const char *service_name(unsigned int port);
 
+/* Whether @port is a storage service's beyond doubt. */
+bool service_is_storage(unsigned int port);
+
 #endif

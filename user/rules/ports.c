@@ -72,22 +72,28 @@ struct finding *port_finding(const struct model *model, finding_list *findings, 
 	f->netdev = t->ports[row].netdev;
 	f->device = t->ports[rdma < 0 ? row : (unsigned int)rdma].device;
 
-	vec_for_each(user, &model->users)
-		if ((int)user->row == rdma && f->nr_pids < OFFENCE_PIDS &&
-		    user->first <= when + 1 && user->last >= when - SEEN_SECONDS)
-			f->pids[f->nr_pids++] = user->owner.pid;
+	vec_for_each(user, &model->users) {
+		if ((int)user->row != rdma || f->nr_pids == OFFENCE_PIDS ||
+		    user->first > when + 1 || user->last < when - SEEN_SECONDS)
+			continue;
+		/* It has an owner only if all of them are one job. */
+		if (!f->nr_pids || (f->owner && !owners_work_together(f->owner, &user->owner)))
+			f->owner = f->nr_pids ? NULL : &user->owner;
+		f->pids[f->nr_pids++] = user->owner.pid;
+	}
 	return f;
 }
 
 void port_finding_end(const struct model *model, struct finding *f)
 {
 	for (unsigned int i = 0; i < MIN(f->nr_pids, USERS_NAMED); i++) {
-		const char *comm = "";
+		struct owner owner = NO_OWNER;
 
 		vec_for_each(user, &model->users)
 			if (user->owner.pid == f->pids[i])
-				comm = user->owner.comm;
-		append(f->evidence, "%s%s (pid %u)", i ? ", " : "; used by ", comm, f->pids[i]);
+				owner = user->owner;
+		append(f->evidence, "%s%s (pid %u)%s%s", i ? ", " : "; used by ", owner.comm,
+		       f->pids[i], *owner_group(&owner).s ? " of " : "", owner_group(&owner).s);
 	}
 	if (f->nr_pids > USERS_NAMED)
 		append(f->evidence, " and others");

@@ -47,15 +47,20 @@ void rules_evaluate(const struct model *model, finding_list *findings)
 	rules_finish(model, findings);
 }
 
+enum exit_code severity_verdict(enum severity worst, bool blind)
+{
+	if (worst == SEVERITY_INFO)
+		return blind ? EXIT_UNKNOWN : EXIT_FINE;
+	return worst == SEVERITY_FAULT ? EXIT_FAULT : EXIT_WARNING;
+}
+
 enum exit_code rules_verdict(const struct model *model, const finding_list *findings)
 {
 	enum severity worst = SEVERITY_INFO;
 
 	vec_for_each(finding, findings)
 		worst = MAX(worst, finding->severity);
-	if (worst == SEVERITY_INFO)
-		return model->blind.n ? EXIT_UNKNOWN : EXIT_FINE;
-	return worst == SEVERITY_FAULT ? EXIT_FAULT : EXIT_WARNING;
+	return severity_verdict(worst, model->blind.n);
 }
 
 static void record_offence(struct finding_record *r, const struct offence *offence)

@@ -34,6 +34,7 @@ typedef VEC(struct finding) finding_list;
 void rules_evaluate(const struct model *model, finding_list *findings);
 
 /* The exit code that they call for. Blind is never fine. */
+enum exit_code severity_verdict(enum severity worst, bool blind);
 enum exit_code rules_verdict(const struct model *model, const finding_list *findings);
 
 /* Applies the map's waivers to findings made in any other way, and sorts them. */
@@ -47,6 +48,9 @@ void rule_verbs(const struct model *model, finding_list *findings);
 void rule_pause(const struct model *model, finding_list *findings);
 void rule_links(const struct model *model, finding_list *findings);
 void rule_map(const struct model *model, finding_list *findings);
+
+/* crossings.c: the blame, cause and fix of the two offences within the compute plane. */
+void explain_crossing(const struct model *model, struct finding *finding);
 
 /* waivers.c */
 bool waiver_is_for_node(const struct model *model, const struct waiver *waiver);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <time.h>
+#include "sources/census.h"
 #include "sources/collector.h"
 #include "sources/files.h"
 #include "sources/hardware.h"
 #include "sources/inspector.h"
 #include "sources/mapfile.h"
 #include "sources/packets.h"
+#include "sources/process.h"
 #include "sources/queues.h"
 #include "sources/survey.h"
 #include "sources/verbs.h"
@@ -26,7 +28,8 @@ struct collector {
 	struct verbs *verbs;
 	struct inspector *inspector;
 	sampler_list samplers;
-	struct ledger ledger;
+	struct module_link link;
+	struct books books;
 	struct totals totals;
 	__u64 port_changes; /* a sum over the ports, which moves when any one's state may have */
 	bool new_map, new_node; /* not yet in the model */
@@ -67,28 +70,30 @@ static struct model *compile(const struct collector *c)
 static void configure(struct collector *c)
 {
 	struct model *old = c->model, *model = compile(c);
-	bool changed = !old || memcmp(&model->s.tables, &old->s.tables, sizeof(model->s.tables));
+	bool changed = !old || model_judges_otherwise(model, old);
 
 	/* What has been misrouted so far is charged by the tables that judged it. */
 	if (changed && old && c->packets)
-		packets_poll(c->packets, old, &c->ledger, moment_now(), true);
+		packets_look(c->packets, old, moment_now(), WANT_FLOWS);
 	/* An offence rests on its map, names planes by number, and has its window cut into buckets. */
 	if (old &&
 	    ((changed && c->new_map) ||
 	     memcmp(model->s.tables.planes, old->s.tables.planes, sizeof(model->s.tables.planes)) ||
 	     model->s.thresholds.window_seconds != old->s.thresholds.window_seconds))
-		ledger_clear(&c->ledger);
+		ledger_clear(&c->books.ledger);
 	model_free(old);
 
 	c->model = model;
 	c->lasting_blind = model->blind.n;
-	c->ledger.thresholds = model->s.thresholds;
+	c->books.ledger.thresholds = model->s.thresholds;
 	totals_configure(&c->totals, &model->s, c->new_map);
 	hardware_configure(&c->samplers, &model->s);
 	if (changed && c->packets)
 		packets_configure(c->packets, &model->s, now_ms());
-	if (changed)
+	if (changed) {
 		queues_configure(c->queues, &model->s);
+		census_rename(&c->books.roster);
+	}
 	c->new_map = false;
 	c->new_node = false;
 }
@@ -96,7 +101,6 @@ static void configure(struct collector *c)
 static void start_layers(struct collector *c)
 {
 	struct layer_state *packets = &c->layers[LAYER_PACKETS], *owners = &c->layers[LAYER_OWNERS];
-	enum module_use use = c->options.agent ? MODULE_DRIVE : MODULE_READ;
 	const char *why_not = "no agent is running; start planestat agent, as root";
 
 	if (!files_are_live())
@@ -109,15 +113,15 @@ static void start_layers(struct collector *c)
 		c->layers[layer].on = !(c->options.disabled & 1U << layer) && c->options.agent;
 		error_describe(&c->layers[layer].why_not, "%s", why_not);
 	}
-	c->queues = queues_new(!files_are_live() || (c->options.disabled & 1U << LAYER_MODULE) ?
-				       MODULE_UNUSED :
-				       use);
+	if (files_are_live() && !(c->options.disabled & 1U << LAYER_MODULE))
+		c->link.use = c->options.agent ? MODULE_DRIVE : MODULE_READ;
 	c->inspector = inspector_new();
+	c->queues = queues_new(&c->link, &c->books, c->inspector);
 	if (!c->options.agent)
 		return;
 
 	if (packets->on)
-		c->packets = packets_start(c->route, owners, &packets->why_not);
+		c->packets = packets_start(c->route, &c->books, owners, &packets->why_not);
 	packets->on = c->packets;
 	if (!packets->on) {
 		packets_remove(c->route, NULL);
@@ -160,8 +164,8 @@ struct collector *collector_new(const struct collector_options *options, struct 
 	configure(c);
 
 	/* The module says which ports it samples, and the rest get a moment for their first. */
-	queues_poll(c->queues, c->model, &c->ledger, moment_now());
-	hardware_schedule(&c->samplers, &c->model->s, queues_module_counts(c->queues));
+	queues_poll(c->queues, c->model, moment_now());
+	hardware_schedule(&c->samplers, &c->model->s, &c->link.counts);
 	deadline_ms = now_ms() + FIRST_SAMPLE_MS;
 	hardware_wait(&c->samplers, deadline_ms);
 	queues_wait(c->queues, deadline_ms);
@@ -182,9 +186,12 @@ void collector_free(struct collector *c)
 	}
 	if (c->queues)
 		queues_free(c->queues);
+	module_link_close(&c->link);
+	roster_free(&c->books.roster);
+	jobs_free(&c->books.jobs);
 	hardware_configure(&c->samplers, NULL);
 	totals_free(&c->totals);
-	ledger_clear(&c->ledger);
+	ledger_clear(&c->books.ledger);
 	survey_close(&c->survey);
 	netlink_close(&c->route);
 	model_free(c->model);
@@ -228,6 +235,8 @@ static void reset_model(struct collector *c)
 	vec_free(&model->failures);
 	vec_free(&model->habitats);
 	vec_free(&model->processes);
+	vec_free(&model->shares);
+	vec_free(&model->job_findings);
 	vec_free(&model->flows);
 	vec_free(&model->qps);
 }
@@ -256,7 +265,7 @@ static void count_unhooked(struct summary *s, unsigned int row, netdev_counts *n
 
 static void count_ports(struct collector *c, struct moment now)
 {
-	const struct module_counts *counts = queues_module_counts(c->queues);
+	const struct module_counts *counts = &c->link.counts;
 	struct summary *s = &c->model->s;
 	CLEANUP(freep)
 	struct ps_traffic(*shares)[PS_MAX_PLANES] =
@@ -281,7 +290,7 @@ static void count_ports(struct collector *c, struct moment now)
 	totals_begin(&c->totals, s);
 	for (unsigned int row = 0; row < s->tables.nr_ports; row++) {
 		totals_count_hardware(c->totals.rows[row], s, row, shares[row]);
-		queues_count(c->queues, s, row, shares[row], &c->ledger, now.ms);
+		queues_count(c->queues, c->model, row, shares[row], now);
 		totals_add(&c->totals, s, row, shares[row]);
 	}
 	totals_end(&c->totals, s);
@@ -289,6 +298,46 @@ static void count_ports(struct collector *c, struct moment now)
 	if (c->port_changes && changes != c->port_changes)
 		survey_doubt(&c->survey);
 	c->port_changes = changes;
+}
+
+static void inspect(struct collector *c)
+{
+	const struct model *model = c->model;
+
+	roster_for_each(process, &c->books.roster)
+	{
+		if (process->to_inspect)
+			inspector_request(c->inspector, model, process->pid);
+		process->to_inspect = false;
+	}
+	vec_for_each(offence, &model->offences)
+		if (offence->owner.pid)
+			inspector_request(c->inspector, model, offence->owner.pid);
+	vec_for_each(failure, &model->failures)
+		inspector_request(c->inspector, model, failure->owner.pid);
+}
+
+void collector_fds(const struct collector *c, int fds[PACKETS_FDS])
+{
+	memset(fds, 0xff, PACKETS_FDS * sizeof(*fds));
+	if (c->packets)
+		packets_fds(c->packets, fds);
+}
+
+void collector_attend(struct collector *c)
+{
+	packets_look(c->packets, c->model, moment_now(), 0);
+	inspect(c);
+}
+
+void collector_publish(struct collector *c)
+{
+	module_link_feed(&c->link, &c->model->s);
+}
+
+struct jobs *collector_jobs(struct collector *c)
+{
+	return &c->books.jobs;
 }
 
 struct model *collector_update(struct collector *c, unsigned int want)
@@ -300,10 +349,12 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	model = c->model;
 	reset_model(c);
 
-	if (c->packets)
-		packets_poll(c->packets, model, &c->ledger, moment_now(), want & WANT_FLOWS);
+	if (c->packets) {
+		packets_look(c->packets, model, moment_now(), want);
+		packets_mend(c->packets, moment_now());
+	}
 	now = moment_now();
-	queues_poll(c->queues, model, &c->ledger, now);
+	queues_poll(c->queues, model, now);
 	model->s.now = now.epoch;
 	if (!c->packets)
 		model_blind(model, "flows and their misroutes: %s",
@@ -311,16 +362,13 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	count_ports(c, now);
 	if (c->packets)
 		packets_report(c->packets, model, now.ms);
-	queues_report(c->queues, model, now);
+	module_link_report(&c->link, model, now.ms);
+	queues_report(c->queues, model);
 
 	if (c->verbs)
 		verbs_poll(c->verbs, model, now);
-	ledger_read(&c->ledger, model, now.ms);
-	vec_for_each(offence, &model->offences)
-		if (offence->owner.pid)
-			inspector_request(c->inspector, model, offence->owner.pid);
-	vec_for_each(failure, &model->failures)
-		inspector_request(c->inspector, model, failure->owner.pid);
+	ledger_read(&c->books.ledger, model, now.ms);
+	inspect(c);
 	inspector_report(c->inspector, model, (want & WANT_FRESH) || !c->options.agent);
 	/* A reader has not been there since the queue pair connected. */
 	if (!c->options.agent)
@@ -336,7 +384,10 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	if (c->packets && (want & WANT_FLOWS))
 		packets_list_flows(c->packets, model);
 	if (want & WANT_QPS)
-		queues_list(c->queues, model);
+		queues_list(c->queues, model, now.ms);
+	if (want & WANT_JOBS)
+		jobs_list(&c->books.jobs, model);
+	roster_prune(&c->books.roster, process_is_alive, now.ms);
 	return model;
 }
 

@@ -3,7 +3,7 @@
 #ifndef PLANESTAT_SOURCES_COLLECTOR_H
 #define PLANESTAT_SOURCES_COLLECTOR_H
 
-#include "model/model.h"
+#include "sources/packets.h"
 
 struct collector_options {
 	const char *map_path; /* NULL for the default, or else an inferred map */
@@ -27,6 +27,15 @@ int collector_reload(struct collector *collector, struct error *error);
  * in @want. The model is the collector's, and lasts until the next call.
  */
 struct model *collector_update(struct collector *collector, unsigned int want);
+
+/* When one of these is readable, the agent should attend at once: a process may be about to exit. */
+void collector_fds(const struct collector *collector, int fds[PACKETS_FDS]);
+void collector_attend(struct collector *collector);
+
+/* Gives debugfs the figures of the last update. */
+void collector_publish(struct collector *collector);
+
+struct jobs *collector_jobs(struct collector *collector);
 
 /* Only applies the map to the ports, and counts nothing. The caller frees the model, and @node if it gives one. */
 struct model *collect_ports(const struct collector_options *options, struct node *node,

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The agent's side of the flow table in bpf/flows.h: it charges misrouted
- * bytes to the ledger, and retires idle flows. It reads through a mapping, so
- * a look at a flow costs no system call and nothing per CPU.
+ * The agent's side of the flow table in bpf/flows.h: it takes notes of the
+ * flows, and retires the idle ones. It reads through a mapping, so a look at
+ * a flow costs no system call and nothing per CPU.
  */
 #ifndef PLANESTAT_SOURCES_FLOWS_H
 #define PLANESTAT_SOURCES_FLOWS_H
 
-#include "model/ledger.h"
+#include "sources/notes.h"
 
 struct flow_maps {
-	int flows, index, free_slots, owners; /* borrowed; owners may be -1 */
+	int flows, index, free_slots; /* borrowed */
 	const volatile struct ps_state *state;
 };
 
@@ -20,9 +20,8 @@ struct flows;
 struct flows *flows_open(const struct flow_maps *maps, __u64 ms);
 void flows_close(struct flows *flows);
 
-/* Looks at the misrouted flows, and at all of them if it is time to or @all is set. */
-void flows_poll(struct flows *flows, const struct model *model, struct ledger *ledger,
-		struct moment now, bool all);
+/* Looks at the suspect flows, and at all of them if it is time to or @all is set. */
+void flows_poll(struct flows *flows, struct look *look, bool all);
 
 unsigned int flows_tracked(const struct flows *flows);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <sqlite3.h>
 #include <sys/stat.h>
-#include "sources/history.h"
+#include "sources/history_sql.h"
 
 #define VERSION 1
 #define CAP_BYTES (16 << 20)
@@ -26,12 +25,7 @@ static const char settings[] = "PRAGMA journal_mode = WAL;"
 
 static const char *const suffixes[] = { "-shm", "-wal", "" };
 
-static void finalizep(sqlite3_stmt **statement)
-{
-	sqlite3_finalize(*statement);
-}
-
-static int failure(sqlite3 *db, struct error *error)
+int sql_failure(sqlite3 *db, struct error *error)
 {
 	int code = sqlite3_errcode(db), cause = sqlite3_system_errno(db);
 
@@ -44,19 +38,18 @@ static int failure(sqlite3 *db, struct error *error)
 	return fail(error, -EIO, "cannot use " HISTORY_FILE ": %s", sqlite3_errmsg(db));
 }
 
-static int execute(sqlite3 *db, const char *sql, struct error *error)
+int sql_execute(sqlite3 *db, const char *sql, struct error *error)
 {
-	return sqlite3_exec(db, sql, NULL, NULL, NULL) ? failure(db, error) : 0;
+	return sqlite3_exec(db, sql, NULL, NULL, NULL) ? sql_failure(db, error) : 0;
 }
 
-/* Runs a query for one number, which is 0 if there is no row. */
-static int ask(sqlite3 *db, const char *sql, __s64 *number, struct error *error)
+int sql_ask(sqlite3 *db, const char *sql, __s64 *number, struct error *error)
 {
 	CLEANUP(finalizep) sqlite3_stmt *query = NULL;
 	int code = sqlite3_prepare_v2(db, sql, -1, &query, NULL) ?: sqlite3_step(query);
 
 	*number = code == SQLITE_ROW ? sqlite3_column_int64(query, 0) : 0;
-	return code == SQLITE_ROW || code == SQLITE_DONE ? 0 : failure(db, error);
+	return code == SQLITE_ROW || code == SQLITE_DONE ? 0 : sql_failure(db, error);
 }
 
 static int open_file(sqlite3 **db, int flags, __s64 *version, struct error *error)
@@ -64,17 +57,17 @@ static int open_file(sqlite3 **db, int flags, __s64 *version, struct error *erro
 	int err;
 
 	if (sqlite3_open_v2(HISTORY_FILE, db, flags, NULL))
-		return failure(must(*db), error);
+		return sql_failure(must(*db), error);
 	/* This leaves a newer file as it is, and the log in place for those who cannot make one. */
 	sqlite3_db_config(*db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_busy_timeout(*db, BUSY_MS);
-	err = ask(*db, "PRAGMA user_version", version, error);
+	err = sql_ask(*db, "PRAGMA user_version", version, error);
 	if (!err && *version > VERSION)
 		return fail(error, -EPROTO,
 			    HISTORY_FILE " has format %lld, and this planestat knows only %d; "
 					 "upgrade planestat, or move the file away",
 			    *version, VERSION);
-	return err ?: execute(*db, "PRAGMA cache_size = 16", error);
+	return err ?: sql_execute(*db, "PRAGMA cache_size = 16", error);
 }
 
 /* The directory is what keeps other users out, whatever mode SQLite gives a new file. */
@@ -110,7 +103,8 @@ static void share_files(gid_t group)
 static int check(sqlite3 *db, struct error *error)
 {
 	__s64 sound;
-	int err = ask(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &sound, error);
+	int err =
+		sql_ask(db, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", &sound, error);
 
 	if (!err && !sound)
 		return fail(error, HISTORY_DAMAGED, HISTORY_FILE " is damaged: it fails its check");
@@ -124,9 +118,9 @@ int history_open_to_write(sqlite3 **db, gid_t group, struct error *error)
 
 	err = err ?: open_file(db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &version, error);
 	err = err ?: check(*db, error);
-	err = err ?: execute(*db, settings, error);
+	err = err ?: sql_execute(*db, settings, error);
 	if (!err && version != VERSION)
-		err = execute(*db, schema, error);
+		err = sql_execute(*db, schema, error);
 	if (err) {
 		sqlite3_close(*db);
 		*db = NULL;
@@ -168,16 +162,16 @@ static int make_room(sqlite3 *db, struct error *error)
 {
 	for (;;) {
 		__s64 pages, unused, size;
-		int err = ask(db, "PRAGMA page_count", &pages, error);
+		int err = sql_ask(db, "PRAGMA page_count", &pages, error);
 
-		err = err ?: ask(db, "PRAGMA freelist_count", &unused, error);
-		err = err ?: ask(db, "PRAGMA page_size", &size, error);
+		err = err ?: sql_ask(db, "PRAGMA freelist_count", &unused, error);
+		err = err ?: sql_ask(db, "PRAGMA page_size", &size, error);
 		if (err || (pages - unused) * size <= CAP_BYTES - BATCH_BYTES)
 			return err;
-		err = execute(db,
-			      "DELETE FROM events WHERE id IN"
-			      " (SELECT id FROM events ORDER BY id LIMIT 256)",
-			      error);
+		err = sql_execute(db,
+				  "DELETE FROM events WHERE id IN"
+				  " (SELECT id FROM events ORDER BY id LIMIT 256)",
+				  error);
 		if (err || !sqlite3_changes(db))
 			return err;
 	}
@@ -195,7 +189,7 @@ static int insert_event(sqlite3 *db, const struct history_event *event, struct e
 
 	if (sqlite3_prepare_v2(db, "INSERT INTO events (" COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?)",
 			       -1, &insert, NULL))
-		return failure(db, error);
+		return sql_failure(db, error);
 	sqlite3_bind_int64(insert, 1, event->time_ms);
 	if (event->duration_ms != PS_UNKNOWN)
 		sqlite3_bind_int64(insert, 2, event->duration_ms);
@@ -205,23 +199,23 @@ static int insert_event(sqlite3 *db, const struct history_event *event, struct e
 	if (event->subject.port)
 		sqlite3_bind_int64(insert, 6, event->subject.port);
 	bind_text(insert, 7, event->text);
-	return sqlite3_step(insert) == SQLITE_DONE ? 0 : failure(db, error);
+	return sqlite3_step(insert) == SQLITE_DONE ? 0 : sql_failure(db, error);
 }
 
 int history_append(sqlite3 *db, const struct history_event *events, size_t count,
 		   struct error *error)
 {
-	int err = make_room(db, error) ?: execute(db, "BEGIN IMMEDIATE", error);
+	int err = make_room(db, error) ?: sql_execute(db, "BEGIN IMMEDIATE", error);
 
 	for (size_t i = 0; !err && i < count; i++)
 		err = insert_event(db, &events[i], error);
-	err = err ?: execute(db, "COMMIT", error);
+	err = err ?: sql_execute(db, "COMMIT", error);
 	if (err)
-		execute(db, "ROLLBACK", NULL);
+		sql_execute(db, "ROLLBACK", NULL);
 	return err;
 }
 
-static const char *column_text(sqlite3_stmt *query, int column)
+const char *sql_column_text(sqlite3_stmt *query, int column)
 {
 	return (const char *)sqlite3_column_text(query, column) ?: "";
 }
@@ -236,7 +230,7 @@ int history_read(sqlite3 *db, __s64 since_ms, __s64 *cursor,
 			       "SELECT " COLUMNS ", id FROM events"
 			       " WHERE id > ? AND time_ms >= ? ORDER BY id",
 			       -1, &query, NULL))
-		return failure(db, error);
+		return sql_failure(db, error);
 	sqlite3_bind_int64(query, 1, *cursor);
 	sqlite3_bind_int64(query, 2, since_ms);
 	while (count < HISTORY_BATCH && (code = sqlite3_step(query)) == SQLITE_ROW) {
@@ -246,25 +240,25 @@ int history_read(sqlite3 *db, __s64 since_ms, __s64 *cursor,
 		event->duration_ms = sqlite3_column_type(query, 1) == SQLITE_NULL ?
 					     PS_UNKNOWN :
 					     (__u64)sqlite3_column_int64(query, 1);
-		copy_name(event->kind, column_text(query, 2));
-		copy_name(event->subject.netdev, column_text(query, 3));
-		copy_name(event->subject.device, column_text(query, 4));
+		copy_name(event->kind, sql_column_text(query, 2));
+		copy_name(event->subject.netdev, sql_column_text(query, 3));
+		copy_name(event->subject.device, sql_column_text(query, 4));
 		event->subject.port = sqlite3_column_int64(query, 5);
-		copy_name(event->text, column_text(query, 6));
+		copy_name(event->text, sql_column_text(query, 6));
 		*cursor = sqlite3_column_int64(query, 7);
 	}
 	/* What came before a damaged page is given first; the next call fails. */
-	return count || code == SQLITE_DONE ? count : failure(db, error);
+	return count || code == SQLITE_DONE ? count : sql_failure(db, error);
 }
 
 bool history_ends_abruptly(sqlite3 *db)
 {
 	__s64 started;
 
-	ask(db,
-	    "SELECT kind = 'agent-start' FROM events WHERE kind IN ('agent-start', 'agent-stop')"
-	    " ORDER BY id DESC LIMIT 1",
-	    &started, NULL);
+	sql_ask(db,
+		"SELECT kind = 'agent-start' FROM events WHERE kind IN ('agent-start', 'agent-stop')"
+		" ORDER BY id DESC LIMIT 1",
+		&started, NULL);
 	return started;
 }
 

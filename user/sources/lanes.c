@@ -81,6 +81,8 @@ static int assign(struct lanes *l, struct ps_config *config, unsigned int row, i
 		bpf_map_update_elem(l->totals, &lane, l->per_cpu, BPF_ANY);
 	}
 	memcpy(wanted.base, l->lanes[lane].base, sizeof(wanted.base));
+	wanted.late_flows = l->lanes[lane].late_flows;
+	wanted.late_bytes = l->lanes[lane].late_bytes;
 	if (memcmp(&wanted, &l->lanes[lane], sizeof(wanted))) {
 		l->lanes[lane] = wanted;
 		save(l, lane);
@@ -182,21 +184,32 @@ __u64 lanes_catch_up(struct lanes *l, const struct ps_config *config, unsigned i
 	return missed;
 }
 
+void lanes_add_late(struct lanes *l, unsigned int lane, __u64 bytes)
+{
+	if (lane >= PS_MAX_LANES)
+		return;
+	l->lanes[lane].late_flows++;
+	l->lanes[lane].late_bytes += bytes;
+	save(l, lane);
+}
+
 static struct ps_bytes cell_bytes(const struct ps_totals *totals, enum ps_cell cell)
 {
 	return (struct ps_bytes){ totals->cells[cell][PS_TX].bytes,
 				  totals->cells[cell][PS_RX].bytes };
 }
 
-static void add_totals(struct ps_traffic *traffic, const struct ps_totals *totals)
+static void add_totals(struct ps_traffic *traffic, const struct ps_totals *totals,
+		       const struct ps_lane *lane)
 {
 	struct ps_bytes misrouted = cell_bytes(totals, PS_CELL_MISROUTED);
 
 	ps_add_bytes(&traffic->ip, cell_bytes(totals, PS_CELL_IP));
 	ps_add_bytes(&traffic->ip, misrouted);
 	ps_add_bytes(&traffic->rdma, cell_bytes(totals, PS_CELL_RDMA));
-	ps_add_misrouted(&traffic->misrouted, (struct ps_misrouted){ totals->misrouted_flows,
-								     misrouted.tx + misrouted.rx });
+	ps_add_misrouted(&traffic->misrouted,
+			 (struct ps_misrouted){ totals->misrouted_flows + lane->late_flows,
+						misrouted.tx + misrouted.rx + lane->late_bytes });
 }
 
 void lanes_count(struct lanes *l, struct summary *summary, unsigned int row,
@@ -215,8 +228,9 @@ void lanes_count(struct lanes *l, struct summary *summary, unsigned int row,
 			continue;
 		totals = read_lane(l, i);
 		plane = plane_of(t, row, &l->lanes[i]);
-		add_totals(&port->traffic, &totals);
-		add_totals(&shares[plane < 0 ? ps_home_plane(t, row) : plane], &totals);
+		add_totals(&port->traffic, &totals, &l->lanes[i]);
+		add_totals(&shares[plane < 0 ? ps_home_plane(t, row) : plane], &totals,
+			   &l->lanes[i]);
 		port->packets.tx += all_cells(&totals, PS_TX).packets;
 		port->packets.rx += all_cells(&totals, PS_RX).packets;
 		for (int dir = 0; dir < PS_DIRECTIONS; dir++)

@@ -28,6 +28,9 @@ __u32 lanes_release(struct lanes *lanes, const struct ps_tables *t);
 __u64 lanes_catch_up(struct lanes *lanes, const struct ps_config *config, unsigned int row,
 		     const struct ps_count netdev[PS_DIRECTIONS]);
 
+/* Counts as misrouted a flow, and @bytes of it, that the hooks have counted as well routed. */
+void lanes_add_late(struct lanes *lanes, unsigned int lane, __u64 bytes);
+
 /* Gives a port its counts, and adds them to its share in each plane. */
 void lanes_count(struct lanes *lanes, struct summary *summary, unsigned int row,
 		 struct ps_traffic *shares);

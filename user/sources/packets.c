@@ -4,6 +4,7 @@
 #include <linux/if_arp.h>
 #include <sys/mman.h>
 #include "packets.skel.h"
+#include "sources/files.h"
 #include "sources/flows.h"
 #include "sources/lanes.h"
 #include "sources/links.h"
@@ -14,6 +15,7 @@
 #include "sources/tc.h"
 
 #define CHECK_MS 2000
+#define SCAN_WAIT_MS 50
 
 /* What a displaced hook may miss unremarked; far below any leak. */
 #define NEGLIGIBLE_BYTES (1 << 20)
@@ -41,7 +43,9 @@ struct packets {
 	struct ps_config config;
 	struct lanes lanes;
 	struct flows *flows;
-	int owners;
+	struct owners *owners; /* or NULL */
+	struct books *books;
+	struct ring_buffer *alarms;
 	VEC(struct hook) hooks; /* by row */
 	bool out_of_lanes;
 	__u64 checked_ms;
@@ -74,13 +78,18 @@ static const struct programs *load(struct packets *p, __u32 link_type, struct er
 
 #define MAP_FD(p, name) bpf_map__fd((p)->programs[0].skeleton->maps.name)
 
-struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners,
-			      struct error *error)
+static int ignore_alarm(void *context, void *data, size_t size)
+{
+	return 0;
+}
+
+struct packets *packets_start(struct mnl_socket *route, struct books *books,
+			      struct layer_state *owners, struct error *error)
 {
 	struct packets *p = must(calloc(1, sizeof(*p)));
 
 	p->route = route;
-	p->owners = -1;
+	p->books = books;
 	/* Another version's maps cannot be adopted, nor its hooks left. */
 	if ((!pins_exist() && packets_remove(route, error)) || pins_prepare(error) ||
 	    !load(p, ARPHRD_ETHER, error)) {
@@ -90,16 +99,17 @@ struct packets *packets_start(struct mnl_socket *route, struct layer_state *owne
 	p->state = mmap(NULL, sizeof(*p->state), PROT_READ | PROT_WRITE, MAP_SHARED,
 			MAP_FD(p, state), 0);
 	must(p->state == MAP_FAILED ? NULL : p->state);
+	p->alarms = must(ring_buffer__new(MAP_FD(p, alarms), ignore_alarm, NULL, NULL));
 
 	if (owners->on)
-		p->owners = owners_start(&owners->why_not);
+		p->owners = owners_start(&books->roster, &owners->why_not);
 	else
 		owners_remove();
-	owners->on = p->owners >= 0;
+	owners->on = p->owners;
 
 	lanes_open(&p->lanes, MAP_FD(p, lanes), MAP_FD(p, totals));
 	p->flows = flows_open(&(struct flow_maps){ MAP_FD(p, flows), MAP_FD(p, flow_index),
-						   MAP_FD(p, free_slots), p->owners, p->state },
+						   MAP_FD(p, free_slots), p->state },
 			      now_ms());
 	p->untracked = PS_UNKNOWN;
 
@@ -116,7 +126,8 @@ void packets_close(struct packets **packets)
 		return;
 	flows_close(p->flows);
 	lanes_close(&p->lanes);
-	closep(&p->owners);
+	owners_close(p->owners);
+	ring_buffer__free(p->alarms);
 	if (p->state)
 		munmap(p->state, sizeof(*p->state));
 	for (size_t i = 0; i < FRAMINGS; i++)
@@ -210,10 +221,28 @@ void packets_configure(struct packets *p, const struct summary *summary, __u64 m
 	ensure_all(p, ms);
 }
 
-void packets_poll(struct packets *p, const struct model *model, struct ledger *ledger,
-		  struct moment now, bool all)
+void packets_fds(const struct packets *p, int fds[PACKETS_FDS])
 {
-	flows_poll(p->flows, model, ledger, now, all);
+	fds[0] = MAP_FD(p, alarms);
+	fds[1] = p->owners ? owners_fd(p->owners) : -1;
+}
+
+void packets_look(struct packets *p, const struct model *model, struct moment now,
+		  unsigned int want)
+{
+	struct look look = { model, p->books, p->owners, &p->lanes, now, want & WANT_FLOWS };
+
+	ring_buffer__consume(p->alarms);
+	if (p->owners)
+		owners_poll(p->owners, 0, now.ms);
+	flows_poll(p->flows, &look, want & (WANT_FLOWS | WANT_JOBS));
+	/* That look may have asked who has inherited a GPU. */
+	if (p->owners && owners_poll(p->owners, want & WANT_FRESH ? SCAN_WAIT_MS : 0, now.ms))
+		flows_poll(p->flows, &look, false);
+}
+
+void packets_mend(struct packets *p, struct moment now)
+{
 	if (now.ms - p->checked_ms >= CHECK_MS && rtnl_is_free())
 		ensure_all(p, now.ms);
 }
@@ -245,6 +274,12 @@ void packets_report(struct packets *p, struct model *model, __u64 ms)
 				"the hooks on %s were displaced, and missed packets until put back",
 				netdev);
 	}
+	if (p->owners)
+		owners_report(p->owners, model, ms);
+	else if (model->s.tables.by_role[PS_ROLE_COMPUTE] &&
+		 (files_exist("/dev/nvidia0") || files_exist("/dev/kfd")))
+		model_blind(model, "leaks with no signature, which need the socket hooks: %s",
+			    model->s.layers[LAYER_OWNERS].why_not.text);
 	if (p->out_of_lanes)
 		model_blind(
 			model,

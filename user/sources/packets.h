@@ -3,17 +3,17 @@
 #ifndef PLANESTAT_SOURCES_PACKETS_H
 #define PLANESTAT_SOURCES_PACKETS_H
 
-#include "model/ledger.h"
+#include "model/books.h"
 #include "sources/netlink.h"
 
 struct packets;
 
 /*
  * Adopts whatever a crashed agent left. Hooks nothing until it is configured.
- * @owners says whether to start the socket hooks, and is told how that went.
+ * It keeps @books. @owners says whether to start the socket hooks, and is told how that went.
  */
-struct packets *packets_start(struct mnl_socket *route, struct layer_state *owners,
-			      struct error *error);
+struct packets *packets_start(struct mnl_socket *route, struct books *books,
+			      struct layer_state *owners, struct error *error);
 
 /* Leaves the hooks running; packets_remove() takes them away. */
 void packets_close(struct packets **packets);
@@ -24,9 +24,17 @@ int packets_remove(struct mnl_socket *route, struct error *error);
 /* Switches the programs to new tables, and the hooks to their ports. */
 void packets_configure(struct packets *packets, const struct summary *summary, __u64 ms);
 
-/* Charges misrouted bytes, and from time to time puts back a displaced hook. */
-void packets_poll(struct packets *packets, const struct model *model, struct ledger *ledger,
-		  struct moment now, bool all);
+#define PACKETS_FDS 2
+
+/* Each is -1, or is readable when a look should not wait for the next update. */
+void packets_fds(const struct packets *packets, int fds[PACKETS_FDS]);
+
+/* Enters in the books what the flows have done, as thoroughly as @want needs. */
+void packets_look(struct packets *packets, const struct model *model, struct moment now,
+		  unsigned int want);
+
+/* From time to time, puts back a displaced hook. */
+void packets_mend(struct packets *packets, struct moment now);
 
 /* Gives a row and its @shares their counts. Returns false if it has no hooks. */
 bool packets_count(struct packets *packets, struct summary *summary, unsigned int row,

@@ -12,6 +12,7 @@ enum probe_kind {
 	PROBE_ETHTOOL,
 	PROBE_CONTAINED, /* a netdev in another namespace */
 	PROBE_QPS,
+	PROBE_QPS_SELDOM, /* less and less often */
 	PROBE_KINDS
 };
 

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
 #include <limits.h>
+#include <signal.h>
 #include "sources/files.h"
 #include "sources/process.h"
-
-/* The fields of /proc/PID/stat from the state to the start time. */
-#define FIELDS_BEFORE_START 19
 
 static void read_cgroups(struct owner *owner)
 {
@@ -35,21 +33,6 @@ struct owner process_identify(__u32 thread)
 	files_read(owner.comm, sizeof(owner.comm), "/proc/%u/comm", owner.pid);
 	read_cgroups(&owner);
 	return owner;
-}
-
-__u32 process_started(__u32 pid)
-{
-	CLEANUP(fclosep) FILE *file = files_open("/proc/%u/stat", pid);
-	char text[1024] = "";
-	const char *at;
-
-	/* The name before the fields may hold anything, a newline too. */
-	if (!file || !fread(text, 1, sizeof(text) - 1, file))
-		return 0;
-	at = strrchr(text, ')');
-	for (int i = 0; at && i <= FIELDS_BEFORE_START; i++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
 }
 
 /* The names run from each leaf up to its root, whose name is empty. */
@@ -82,11 +65,36 @@ struct owner process_recall(int cgroups, const struct ps_owner *noted)
 
 	copy_name(owner.comm, noted->comm);
 	if (noted->cgroups && !bpf_map_lookup_elem(cgroups, &noted->cgroups, &names) &&
-	    names.length)
+	    names.length) {
 		place_by_names(&owner, &names);
-	else if (noted->pid && (!noted->started || noted->started == process_started(noted->pid)))
-		read_cgroups(&owner);
+	} else if (noted->pid) {
+		struct owner now = process_identify(noted->pid);
+
+		/* Or else the pid is another's by now. */
+		if (now.uid == owner.uid && !strcmp(now.comm, owner.comm))
+			return now;
+	}
 	return owner;
+}
+
+struct process *process_of_qp(struct roster *roster, const struct ps_qp *qp, __u64 ms)
+{
+	struct process *process = qp->pid ? roster_get(roster, qp->pid, 0, ms) : NULL;
+	struct owner now;
+
+	if (!process || (process->owner.uid == qp->uid && !strcmp(process->owner.comm, qp->comm)))
+		return process;
+	now = process_identify(qp->pid);
+	if (now.pid == qp->pid)
+		process->owner = now;
+	process->owner.uid = qp->uid;
+	copy_name(process->owner.comm, qp->comm);
+	return process;
+}
+
+bool process_is_alive(__u32 pid)
+{
+	return !kill((pid_t)pid, 0) || errno == EPERM;
 }
 
 bool process_may_read_kernel(void)

@@ -3,14 +3,16 @@
 #ifndef PLANESTAT_SOURCES_PROCESS_H
 #define PLANESTAT_SOURCES_PROCESS_H
 
-#include <planestat/maps.h>
-#include "model/owner.h"
+#include <planestat/uapi.h>
+#include "model/roster.h"
 
 /* The process that @thread is or belongs to; NO_OWNER if it has gone. This never waits for it. */
 struct owner process_identify(__u32 thread);
 
-/* When it started, as in struct ps_owner; 0 if it has ended. */
-__u32 process_started(__u32 pid);
+bool process_is_alive(__u32 pid);
+
+/* NULL for a queue pair of the kernel's, or one whose thread has gone. */
+struct process *process_of_qp(struct roster *roster, const struct ps_qp *qp, __u64 ms);
 
 /* @cgroups is the descriptor of the map of that name. */
 struct owner process_recall(int cgroups, const struct ps_owner *noted);

@@ -14,6 +14,7 @@ static const struct {
 	[PROBE_ETHTOOL] = { probe_ethtool, SOURCE_ETHTOOL, 2000 },
 	[PROBE_CONTAINED] = { probe_contained, SOURCE_KERNEL, 2000 },
 	[PROBE_QPS] = { probe_qps, SOURCE_NONE, 1000 },
+	[PROBE_QPS_SELDOM] = { probe_qps, SOURCE_NONE, 500 },
 };
 
 struct sampler {
@@ -47,7 +48,7 @@ static void *run(void *context)
 		s->probe.error.text[0] = '\0';
 		err = kinds[s->kind].read(&s->probe);
 		s->probe.reading.ms = now_ms();
-		if (err)
+		if (err || s->kind == PROBE_QPS_SELDOM)
 			ps_back_off(&backoff, s->probe.reading.ms, period_ms);
 		else
 			backoff = (struct ps_backoff){ 0 };

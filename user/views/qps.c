@@ -21,8 +21,8 @@ int view_qps(struct output *out, struct model *model)
 {
 	output_list(out, "qps");
 	vec_for_each(qp, &model->qps) {
-		struct ps_verdict verdict = ps_qp_verdict(&model->s.tables, qp);
-		struct owner owner = qp_owner(qp);
+		struct ps_verdict verdict = qp_verdict(model, qp);
+		struct owner owner = qp_full_owner(model, qp);
 		bool path = qp->flags & PS_QP_PATH;
 
 		output_row(out);

@@ -12,6 +12,8 @@ int view_ports(struct output *out, struct model *model);
 int view_flows(struct output *out, struct model *model);
 int view_qps(struct output *out, struct model *model);
 int view_findings(struct output *out, struct model *model);
+int view_jobs(struct output *out, struct model *model);
+int view_job_findings(struct output *out, struct model *model, __u32 job);
 int view_doctor(struct output *out, struct model *model);
 int view_map(struct output *out, struct model *model);
 

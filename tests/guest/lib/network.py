@@ -17,6 +17,7 @@ RAIL0 = Link("rail0", "rxe_rail0", 25, "203.0.113.11", "203.0.113.12",
 RAIL1 = Link("rail1", "rxe_rail1", 25, "203.0.113.139", "203.0.113.140",
              "2001:db8:3::11", "2001:db8:3::12")
 LINKS = [MGMT, STOR, RAIL0, RAIL1]
+OVERLAY_SOURCE_PORT = 47000
 
 
 def add_rxe(link):
@@ -36,6 +37,30 @@ def add_link(name, description):
 def add_vlan(address):
     add_link("mgmt0.100", "link mgmt0 type vlan id 100")
     ip("link set mgmt0.100 up", f"address add {address}/30 dev mgmt0.100")
+
+
+def add_pod(published=45000):
+    """The namespace "pod", behind a veth and NAT that changes ports too. One port is published."""
+    ip("netns add pod")
+    defer(ip, "netns del pod")
+    add_link("pod0", "type veth peer name eth0 netns pod")
+    ip("address add 198.18.0.1/24 dev pod0", "link set pod0 up")
+    run("printf '%s\\n' 'address add 198.18.0.2/24 dev eth0' 'link set eth0 up'"
+        " 'route add default via 198.18.0.1' | ip -n pod -batch -")
+    write("/proc/sys/net/ipv4/ip_forward", "1")
+    defer(write, "/proc/sys/net/ipv4/ip_forward", "0")
+    run(["nft", f"""table ip pods {{
+        chain out {{ type nat hook postrouting priority 100;
+                     ip saddr 198.18.0.2 masquerade fully-random; }}
+        chain in {{ type nat hook prerouting priority -100;
+                    iif mgmt0 tcp dport {published} dnat to 198.18.0.2:{published + 1}; }}; }}"""])
+    defer(run, "nft delete table ip pods")
+
+
+def add_overlay(remote, address):
+    port = OVERLAY_SOURCE_PORT
+    add_link("overlay", f"type vxlan id 7 remote {remote} dstport 4789 srcport {port} {port + 1}")
+    ip(f"address add {address}/24 dev overlay", "link set overlay up")
 
 
 def set_up():

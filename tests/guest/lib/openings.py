@@ -14,6 +14,16 @@ DATA = {
     "UCX 1.22.0": _segments("78563412bebafeca201d000000010000000000000000000000000200ee1bc000"),
 }
 
+# These have no magic number to prove what they are.
+UNSIGNED = {
+    "Gloo": _segments("0100000000000000 30000000000000000300000000000000" + "00" * 32),
+    "NCCL 2.14.3": _segments("00 00000400"),
+    "NCCL 2.32.3, changed magic": _segments("cdab34120000000003000000 00 00000400"),
+}
+
+# The start of a TLS 1.3 ClientHello.
+TLS = _segments("1603010200010001fc0303" + "5a" * 32)
+
 CONTROL = {
     "NCCL bootstrap": _segments("3e17dbcd1e3858b501000000 b0000000 0100000002000000"),
     "NCCL RAS": _segments("6c9d4bfcf2b94a5605000000 38000000 0100000000000000a35a0000"),

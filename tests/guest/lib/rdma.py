@@ -33,10 +33,10 @@ def _serve_perftest(link, options):
                                     f":{PERFTEST_PORT:04X} 00000000"))
 
 
-def perftest(link, *options):
+def perftest(link, *options, **who):
     """Starts ib_write_bw to node b on this link's device, and returns the client."""
     peer.call(_serve_perftest, link, options)
-    return spawn(_perftest(link, link.a, options) + [link.b])
+    return spawn(_perftest(link, link.a, options) + [link.b], **who)
 
 
 def connect(link, *options, device=None, local=None, to=None, program=QPMAKE, **who):

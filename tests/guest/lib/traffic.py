@@ -13,10 +13,11 @@ from .tap import defer
 
 MIB = 1 << 20
 PLAIN_PORT = 40000
-# A client that says this, and a count, is sent that many bytes.
+# A client that says either of these, and a count, is sent that many bytes.
 GET = b"GET /"
-# NFS, DNS, Slurm's node daemon, one of BeeGFS's, and one that no table has.
-PORTS = [PLAIN_PORT, 2049, 53, 6818, 8003, 9000]
+READ = b"read "
+# NFS, DNS, Slurm's node daemon, one of BeeGFS's, PyTorch's rendezvous, and two that no table has.
+PORTS = [PLAIN_PORT, 2049, 53, 6818, 8003, 29500, 5000, 9000]
 
 
 def pour(connection, size):
@@ -37,14 +38,14 @@ def _answer(connection):
     with connection:
         try:
             first = connection.recv(64)
-            if first.startswith(GET):
+            if first.startswith((GET, READ)):
                 pour(connection, int(first[len(GET):].split()[0]))
             drain(connection)
         except OSError:
             pass
 
 
-def _accept(listener):
+def accept(listener):
     while True:
         threading.Thread(target=_answer, args=listener.accept()[:1], daemon=True).start()
 
@@ -84,7 +85,7 @@ def serve_forever(netns=None):
         for port in PORTS:
             listener = socket.create_server(("", port), family=socket.AF_INET6,
                                             dualstack_ipv6=True)
-            threading.Thread(target=_accept, args=[listener]).start()
+            threading.Thread(target=accept, args=[listener]).start()
         signal.pause()
 
     pid = fork(serve, "server", netns=netns)

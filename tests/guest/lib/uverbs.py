@@ -40,11 +40,13 @@ class Context:
         os.close(self.fd)
 
     def _write(self, command, body, words=0):
-        response = (ctypes.c_uint32 * words)()
+        # With room for the driver's own answer, which Soft-RoCE insists on giving.
+        room = words + 16 * (command in (CREATE_CQ, CREATE_QP))
+        response = (ctypes.c_uint32 * room)()
         if words:
             body = struct.pack("Q", ctypes.addressof(response)) + body
-        os.write(self.fd, struct.pack("IHH", command, 2 + len(body) // 4, words) + body)
-        return list(response)
+        os.write(self.fd, struct.pack("IHH", command, 2 + len(body) // 4, room) + body)
+        return list(response)[:words]
 
     def create_qp(self, kind=2):
         """Returns its handle and its number."""
