@@ -13,6 +13,10 @@
 #include <planestat/devices.h>
 
 #define AF_INET6 10
+#define MINOR_BITS 20
+#define NVIDIA_MAJOR 195
+#define FIRST_UVERBS (231 << MINOR_BITS | 192)
+#define FIXED_UVERBS 32
 #define RECENT_GPU_USERS 256
 
 /* The members read here; libbpf finds their offsets in the running kernel. */
@@ -47,6 +51,10 @@ struct sock {
 
 struct tcp_sock {
 	__u32 copied_seq, write_seq;
+};
+
+struct inode {
+	__u32 i_rdev;
 };
 
 struct file {
@@ -197,18 +205,29 @@ int BPF_PROG(ps_udp_close, struct sock *sk)
 	return 0;
 }
 
+/* Under lockdown no name can be read, and only these devices have fixed numbers. */
+static __always_inline int device_node(const struct inode *inode, const struct file *file)
+{
+	char name[PS_NODE_NAME] = "";
+	__u32 number = inode->i_rdev;
+
+	if (may_read_kernel) {
+		bpf_probe_read_kernel_str(name, sizeof(name), file->f_path.dentry->d_name.name);
+		return ps_device_node(name);
+	}
+	if (number >> MINOR_BITS == NVIDIA_MAJOR)
+		return PS_NODE_GPU;
+	return number - FIRST_UVERBS < FIXED_UVERBS ? (int)(number - FIRST_UVERBS) : PS_NODE_OTHER;
+}
+
 SEC("fexit/chrdev_open")
-int BPF_PROG(ps_open, void *inode, struct file *file, int error)
+int BPF_PROG(ps_open, struct inode *inode, struct file *file, int error)
 {
 	struct ps_notice notice = { 0 };
-	char name[PS_NODE_NAME] = "";
 	__u64 *recent, who;
 	bool gpu;
 
-	if (error || !may_read_kernel)
-		return 0;
-	bpf_probe_read_kernel_str(name, sizeof(name), file->f_path.dentry->d_name.name);
-	notice.node = ps_device_node(name);
+	notice.node = error ? PS_NODE_OTHER : device_node(inode, file);
 	if (notice.node == PS_NODE_OTHER)
 		return 0;
 

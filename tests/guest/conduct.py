@@ -25,11 +25,16 @@ def planes(extra="", *replacements):
 
 
 def setup():
-    global agent, elder
+    global agent, elder, receiver
     peer.call(network.add_address, f"{SERVER}/25", "mgmt0")
     elder = Rank()
     elder.call(jobs.connect, MGMT.b, 29500)
     elder.number = elder.call(jobs.connect, MGMT.b, opening=openings.NCCL)
+    receiver = Rank()
+    receiver.call(jobs.connect, MGMT.b, 29500)
+    # As NCCL does, it listens on any port and then closes the listener.
+    old_port = receiver.call(jobs.listen, 0, once=True)
+    receiver.number = peer.call(jobs.connect, MGMT.a, old_port)
     load_module()
     agent = Agent(planes=planes(), program=SANITIZED)
 
@@ -58,6 +63,11 @@ def test_a_connection_older_than_the_agent():
     after = plane("inband")["misrouted"]
     equal(after["flows"], before["flows"] + 1)
     assert BULK * 0.9 < after["bytes"] - before["bytes"] < BULK * 1.1, after
+
+
+def test_the_receiving_end_of_one():
+    peer.call(jobs.pour, receiver.number, BULK)
+    inferred_leak(receiver, "set-up connections")
 
 
 def test_gloo_older_nccl_and_a_changed_magic_by_their_framing():
@@ -212,6 +222,7 @@ def test_rails_in_one_subnet_and_the_fix():
     defer(sh, "sysctl -w net.ipv4.conf.all.arp_ignore=0 net.ipv4.conf.all.arp_announce=0")
     defer(sh, "ip rule list | grep 198.18.5 | cut -d: -f1 | xargs -rn1 ip rule del priority")
     sh(finding["fix"].split("to its port: ")[1])
+    defer(sh, "for table in $(ip rule list | awk '/198.18.5/ {print $NF}'); do ip route flush table $table; done")
     before = port("rail1")["ip"]["tx_bytes"]
     pid = traffic.send(**second_rail)
     assert port("rail1")["ip"]["tx_bytes"] - before > BULK

@@ -102,8 +102,8 @@ def test_an_overlay_has_no_owner_even_on_a_bound_port():
 def test_real_nfs_is_named_as_the_kernels():
     sh(f"dd if=/dev/zero of={nfs.mount(MGMT.b)}/checkpoint bs=1M count=2 conv=fsync")
     finding = only(ask("findings")["findings"], code="storage-leak")
-    has(finding, kernel=True, command="nfs", pids=[], job=None)
-    contains(finding["evidence"], "the kernel (nfs)")
+    has(finding, kernel=True, client="NFS", pids=[], job=None)
+    contains(finding["evidence"], "NFS in the kernel")
 
 
 def test_rdma_bytes_are_a_jobs_only_if_it_was_alone_or_they_are_counted_apart():

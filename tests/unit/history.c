@@ -48,7 +48,7 @@ TEST(events_stay_until_they_are_dropped)
 	ASSERT_EQ(close_and_peek(), 3);
 	EXPECT_STREQ(events[0].text, "1");
 	event_queue_drop(3);
-	EXPECT_EQ(event_queue_peek(events, 1), 0);
+	EXPECT_EQ(event_queue_peek(events, 1), -1);
 }
 
 TEST_HARNESS_MAIN

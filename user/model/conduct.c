@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "lib/addr.h"
 #include "model/conduct.h"
+#include "model/services.h"
 
 /* A ring or a tree has a few neighbours, and one is enough to name a job. */
 #define MAX_ACQUAINTANCES 64
@@ -9,7 +10,6 @@
 #define BULK_BYTES (128 << 10)
 
 #define RING_MS 60000
-#define FIRST_EPHEMERAL_PORT 32768
 
 static bool is_rendezvous(__u16 port)
 {

@@ -84,6 +84,23 @@ struct word owner_pod(const struct owner *owner)
 	return word;
 }
 
+const char *owner_client(const struct owner *owner)
+{
+	/* By how the name of its module, or of its service, starts. */
+	static const char *const clients[][2] = {
+		{ "nvme", "NVMe-oF" },	{ "nfs", "NFS" },	  { "rpcrdma", "NFS" },
+		{ "lustre", "Lustre" }, { "ko2iblnd", "Lustre" }, { "beegfs", "BeeGFS" },
+		{ "gpfs", "GPFS" },	{ "ceph", "Ceph" },	  { "iscsi", "iSCSI" },
+		{ "ib_iser", "iSCSI" }, { "ib_srp", "SRP" },	  { "cifs", "SMB" },
+		{ "ksmbd", "SMB" },	{ "rtrs", "RTRS" },
+	};
+
+	for (size_t i = 0; owner->kernel && i < ARRAY_SIZE(clients); i++)
+		if (!strncmp(owner->comm, clients[i][0], strlen(clients[i][0])))
+			return clients[i][1];
+	return NULL;
+}
+
 void owner_leave_groups(struct owner *owner)
 {
 	owner->job = 0;

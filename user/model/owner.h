@@ -27,6 +27,9 @@ void owner_place(struct owner *owner, const char *cgroup);
 struct word owner_container(const struct owner *owner);
 struct word owner_pod(const struct owner *owner);
 
+/* The storage system that a part of the kernel is a client of, as "Lustre"; or NULL. */
+const char *owner_client(const struct owner *owner);
+
 /* For an owner that stands for processes of several. */
 void owner_leave_groups(struct owner *owner);
 

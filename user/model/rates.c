@@ -112,7 +112,7 @@ static bool port_is_steady(const struct step *step, unsigned int row)
 static struct pause_rate port_pause(const struct port *port, enum ps_direction dir)
 {
 	const float *rates = port->hardware.rates;
-	float frames = rates[PS_PAUSE_FRAMES + dir], share;
+	float frames = NAN, share;
 	int priority;
 
 	share = hardware_paused(&port->hardware, dir, &priority);
@@ -125,6 +125,8 @@ static struct pause_rate port_pause(const struct port *port, enum ps_direction d
 		if (!isnan(more))
 			frames = isnan(frames) ? more : frames + more;
 	}
+	/* A driver's count for the link may hold the priorities' too. */
+	frames = fmaxf(frames, rates[PS_PAUSE_FRAMES + dir]);
 	if (!isnan(frames))
 		return (struct pause_rate){ PAUSE_FRAMES, frames };
 

@@ -6,6 +6,9 @@
 #include <planestat/tables.h>
 #include "lib/base.h"
 
+/* As Linux has it by default. */
+#define FIRST_EPHEMERAL_PORT 32768
+
 struct known_service {
 	const char *name; /* several rows may share one */
 	struct ps_service service; /* with no planes yet */

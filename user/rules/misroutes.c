@@ -13,6 +13,8 @@ static void describe_owner(const struct offence *offence, struct finding *f)
 
 	if (offence->hidden)
 		append(f->evidence, "another user's process");
+	else if (owner_client(owner))
+		append(f->evidence, "%s in the kernel (%s)", owner_client(owner), owner->comm);
 	else if (owner->kernel)
 		append(f->evidence, "the kernel%s%s%s", *owner->comm ? " (" : "", owner->comm,
 		       *owner->comm ? ")" : "");

@@ -114,6 +114,19 @@ static void read_table(struct search *s, const char *name, __u8 protocol)
 	}
 }
 
+/*
+ * NCCL closes a listener once it has accepted. But Linux gives connect() the even ephemeral ports,
+ * and bind() the odd ones.
+ */
+static bool was_accepted(const struct search *s, const struct ps_tuple *t)
+{
+	__u16 local = ntohs(t->local_port), peer = ntohs(t->peer_port);
+
+	return isset(s->listening, local) ||
+	       (peer >= FIRST_EPHEMERAL_PORT &&
+		(local < FIRST_EPHEMERAL_PORT || (local % 2 && !(peer % 2))));
+}
+
 static void read_namespace(struct search *s)
 {
 	size_t first = s->found->n;
@@ -123,7 +136,7 @@ static void read_namespace(struct search *s)
 	read_table(s, "tcp6", IPPROTO_TCP);
 	for (struct found_socket *found = s->found->at + first; first < s->found->n;
 	     first++, found++) {
-		found->accepted = isset(s->listening, ntohs(found->tuple.local_port));
+		found->accepted = was_accepted(s, &found->tuple);
 		if (s->netfilter)
 			conntrack_translate(s->netfilter, &found->tuple);
 	}

@@ -36,6 +36,7 @@ void show_identity(struct output *out, const struct owner *owner, const char *us
 	output_text(out, "container", NULL, or_null(owner_container(owner).s));
 	output_text(out, "pod", NULL, or_null(owner_pod(owner).s));
 	output_flag(out, "kernel", owner->kernel);
+	output_text(out, "client", NULL, owner_client(owner));
 }
 
 void show_owner(struct output *out, const struct owner *owner)
@@ -50,7 +51,7 @@ void show_owner(struct output *out, const struct owner *owner)
 	output_text(out, NULL, "PID", owner->kernel ? "kernel" : owner->pid ? pid.s : "?");
 	output_text(out, NULL, "COMMAND", or_null(owner->comm));
 	output_text(out, NULL, "USER", user_name(owner->uid));
-	output_text(out, NULL, "PART OF", or_null(owner_group(owner).s));
+	output_text(out, NULL, "PART OF", owner_client(owner) ?: or_null(owner_group(owner).s));
 }
 
 void show_verdict(struct output *out, const struct model *model, const struct ps_verdict *verdict)

@@ -285,7 +285,9 @@ static struct word owner_text(const struct owner *owner)
 {
 	struct word word = { "" };
 
-	if (owner->pid)
+	if (owner->job)
+		append(word.s, "%.*s (%u, job %u)", PS_COMM, owner->comm, owner->pid, owner->job);
+	else if (owner->pid)
 		append(word.s, "%.*s (%u)", PS_COMM, owner->comm, owner->pid);
 	else
 		append(word.s, owner->kernel ? "kernel" : "unknown");

@@ -132,9 +132,11 @@ def fetch(host, size, port=traffic.PLAIN_PORT, request=traffic.GET):
     assert traffic.close(traffic.connect(host, port, [request + b"%d " % size])) == size
 
 
-def listen(port):
-    _kept.append(socket.create_server(("", port)))
-    threading.Thread(target=traffic.accept, args=_kept[-1:], daemon=True).start()
+def listen(port, once=False):
+    """Returns the port, which is any if it was 0."""
+    listener = socket.create_server(("", port))
+    threading.Thread(target=traffic.accept, args=[listener, once], daemon=True).start()
+    return listener.getsockname()[1]
 
 
 def in_thread(function, *args, **options):

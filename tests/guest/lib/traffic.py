@@ -45,9 +45,12 @@ def _answer(connection):
             pass
 
 
-def accept(listener):
-    while True:
-        threading.Thread(target=_answer, args=listener.accept()[:1], daemon=True).start()
+def accept(listener, once=False):
+    with listener:
+        while True:
+            threading.Thread(target=_answer, args=listener.accept()[:1], daemon=True).start()
+            if once:
+                return
 
 
 def fork(function, name, uid=0, netns=None):
