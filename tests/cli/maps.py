@@ -72,6 +72,13 @@ def test_each_mistake_gets_its_line_cause_and_correction():
         ("[mlx5_2]", "[mlx5_3]", 14, "line 11 gives it to compute"),
         ("spare:", "---\nspare:", 15, "second document"),
         ("32 MiB", "lots", 16, "as in 65536 or 16 MiB"),
+        ("mtu: 4200", "allow: {peer: [192.0.2.1]}", 13, 'did you mean "peers"'),
+        ("mtu: 4200", "allow: {commands: [/usr/bin/rsync]}", 13, 'as in "rsync"'),
+        ("spare: [mlx5_2]", "waivers: {code: link-flap}", 14, "start each waiver with a dash"),
+        ("spare: [mlx5_2]", "waivers: [{code: link-flap, reason: x}]", 14, 'needs "expires:"'),
+        ("spare: [mlx5_2]", "waivers: [{code: x, expires: 2027-01-31}]", 14, 'needs "reason:"'),
+        ("spare: [mlx5_2]", "waivers: [{expires: 2027-02-30}]", 14, "is not a date"),
+        ("spare: [mlx5_2]", "waivers: [{expires: 31/01/2027}]", 14, "write it as 2027-01-31"),
         (CLEAN, "# nothing\n", 1, "no planes"),
     ]:
         done = tree.run("map", "check", planes=CLEAN.replace(old, new))

@@ -160,7 +160,8 @@ TEST(pause_is_a_share_or_frames_or_ticks)
 	/* One rail's zero does not speak for the other. */
 	EXPECT_EQ(PAUSE_UNKNOWN, seen.rates->planes[COMPUTE].pause[PS_TX].unit);
 	EXPECT_EQ(PAUSE_FRAMES, RATES("stor0")->pause[PS_RX].unit);
-	EXPECT_TRUE(RATES("stor0")->pause[PS_RX].value == 3);
+	/* The link's count may hold the priorities', so the two are not added. */
+	EXPECT_TRUE(RATES("stor0")->pause[PS_RX].value == 2);
 	EXPECT_EQ(PAUSE_TICKS, RATES("mgmt0")->pause[PS_RX].unit);
 	EXPECT_EQ(PAUSE_UNKNOWN, RATES("mgmt0")->pause[PS_TX].unit);
 }
