@@ -68,6 +68,19 @@ def test_each_mistake_gets_its_line_cause_and_correction():
         ("transport: rdma", "transport: roce", 12, "rdma, tcp"),
         ("mtu: 4200", "mtu: jumbo", 13, "68 to 65535"),
         ("mtu: 4200", "services: [nfs]", 13, "only a storage or inband plane"),
+        ("mtu: 4200", "speed: 400", 13, "with a unit"),
+        ("mtu: 4200", "speed: 50 GB/s", 13, "bits a second"),
+        ("mtu: 4200", "width: wide", 13, "as in 4 or x16"),
+        ("mtu: 4200", "pfc: [3, 8]", 13, "from 0 to 7"),
+        ("mtu: 4200", "dscp: 26\n    traffic_class: 41", 14, "at DSCP 26 and 10"),
+        ("mtu: 4200", "ecn: maybe", 13, "true or false"),
+        ("mtu: 4200", "bond_mode: 802.3da", 13, 'did you mean "802.3ad"'),
+        ("mtu: 4200", "shared_nic: true", 13, "whose role is oob"),
+        ("mtu: 4200", "must_reach: [head:22]", 13, "not an endpoint"),
+        ("mtu: 4200", "must_reach: ['192.0.2.1:0']", 13, "not an endpoint"),
+        ("[bond0]", "[bond0 vlan 4095]", 3, "from 1 to 4094"),
+        ("spare: [mlx5_2]", "acceptance: {failover: {by: me}}", 14, "result: passed"),
+        ("spare: [mlx5_2]", "acceptance: {link-identity: {}}", 14, 'mean "link_identity"'),
         ("spare: [mlx5_2]", "  spare: [mlx5_2]", 14, "left margin"),
         ("[mlx5_2]", "[mlx5_3]", 14, "line 11 gives it to compute"),
         ("spare:", "---\nspare:", 15, "second document"),
@@ -100,6 +113,7 @@ def test_limits_are_taken_and_one_more_is_refused():
 
     for make, limit in [(planes, 15), (listed("subnets", "'2001:db8:{}::/48'".format), 256),
                         (listed("services", "1{:03}".format), 96),
+                        (listed("must_reach", "192.0.2.{}".format), 64),
                         (listed("ports", "eth{}".format), 1024), (size, 256 << 10)]:
         equal(tree.run("map", "check", planes=make(limit)).returncode, 0)
         contains(tree.run("map", "check", planes=make(limit + 1)).stdout, "limit of")
@@ -121,7 +135,8 @@ def test_damaged_maps_are_read_or_refused_and_never_crash():
 
 def test_the_manuals_maps_are_valid():
     tree = small_node()
-    examples = re.findall(r"```yaml\n(.*?)```", read("README.md") + read("docs/plane-map.md"), re.S)
+    examples = re.findall(r"```yaml\n(.*?)```", "".join(map(read, [
+        "README.md", "docs/plane-map.md", "docs/audit.md"])), re.S)
     assert examples
     for planes in examples:
         contains(tree.run("map", "check", planes=planes).stdout, "The map is valid")

@@ -37,9 +37,3 @@ int command_map_load(const struct options *options)
 	module = module_open(&error);
 	return module ? check_or_load(options, module) : log_failure(&error);
 }
-
-int command_map_init(const struct options *options)
-{
-	log_line("not built yet");
-	return EXIT_UNKNOWN;
-}

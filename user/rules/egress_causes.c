@@ -136,6 +136,8 @@ void egress_report(struct audit *audit, const struct egress *s)
 		audit, "egress", s->name.s, lost ? "route-missing" : "wrong-egress", s->severity,
 		(struct culprit){ lost ? (from ? from->ifindex : 0) : lookup->ifindex, s->planes });
 
+	if (lookup->stands_for == s->subnet->length && s->ports[0])
+		append(f->summary, "part of ");
 	append(f->summary, "%s %s", f->expected_plane,
 	       lookup->stands_for == 128 ? addr_text(&lookup->to).s :
 					   addr_subnet_text(&lookup->to, lookup->stands_for).s);

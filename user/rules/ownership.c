@@ -13,6 +13,13 @@ static const struct address *address_over(const struct node *node, __u32 ifindex
 	return NULL;
 }
 
+/* Many BMCs show the host a USB NIC, for their own management interface. */
+static bool is_usb_gadget(const struct port_details *port)
+{
+	return !strcmp(port->driver, "cdc_ether") || !strcmp(port->driver, "cdc_ncm") ||
+	       !strcmp(port->driver, "rndis_host");
+}
+
 static void check_port(struct audit *audit, unsigned int row)
 {
 	const struct facts *facts = audit->facts;
@@ -27,6 +34,11 @@ static void check_port(struct audit *audit, unsigned int row)
 
 	if (planes) {
 		audit_pass(audit, "port", name, "it serves %s", path_planes(facts, planes).s);
+		return;
+	}
+	if (!address && is_usb_gadget(inventory_port(&facts->inventory, facts->model, row))) {
+		audit_pass(audit, "port", name,
+			   "it is a USB link with no routable address, as to a BMC");
 		return;
 	}
 	if (port->internal || (port->spare && (!address || !port->up))) {
@@ -126,11 +138,21 @@ static void check_vlan(struct audit *audit, const struct link *link)
 	append(f->fix, "Add \"%s\" to the ports of a plane, or to spare.", link->name);
 }
 
+static bool is_spare(const struct facts *facts, const struct link *link)
+{
+	const struct summary *s = &facts->model->s;
+
+	for (unsigned int row = 0; row < s->tables.nr_ports; row++)
+		if (s->ports[row].spare && node_share_a_leaf(&facts->node, link->ifindex,
+							     s->tables.ports[row].ifindex, false))
+			return true;
+	return false;
+}
+
 static void check_vrf(struct audit *audit, const struct link *vrf)
 {
 	const struct facts *facts = audit->facts;
 	__u16 planes = facts_planes(facts, vrf->ifindex);
-	int row = ps_find_netdev(&facts->model->s.tables, vrf->ifindex);
 	char members[256] = "";
 	struct finding *f;
 
@@ -142,7 +164,7 @@ static void check_vrf(struct audit *audit, const struct link *vrf)
 	}
 	if (planes)
 		audit_pass(audit, "vrf", vrf->name, "it serves %s", path_planes(facts, planes).s);
-	if (planes || row >= 0)
+	if (planes || is_spare(facts, vrf))
 		return;
 	f = path_fail(audit, "vrf", vrf->name, "vrf-unowned", SEVERITY_WARNING,
 		      (struct culprit){ vrf->ifindex });

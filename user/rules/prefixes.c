@@ -17,7 +17,7 @@ struct group {
 		*leak; /* the first of each; a leak is unbound, and changes plane */
 	const struct netconf *answers_all, *announces_any, *drops;
 	__u16 planes;
-	bool intended, splittable, unknown;
+	bool intended, splittable, unasked, unknown;
 };
 
 static void group_free(struct group *g)
@@ -100,16 +100,25 @@ static bool is_leak(const struct group *g, const struct facts *facts, const stru
 	return false;
 }
 
-/* The lookup from @port to a peer on its link, if that left by another. */
-static const struct lookup *find_stray(const struct facts *facts, const struct address *port)
+/* The lookup from @port to a peer on its link, or NULL. */
+static const struct lookup *find_lookup(const struct facts *facts, const struct address *port)
 {
 	vec_for_each(lookup, &facts->routing.lookups)
 		if (lookup->kind == LOOKUP_SOURCE && lookup->home == port->ifindex &&
 		    address_has(port, &lookup->from) && address_has(port, &lookup->to) &&
-		    !lookup->local &&
-		    !node_share_a_leaf(&facts->node, lookup->ifindex, port->ifindex, true))
+		    !lookup->local)
 			return lookup;
 	return NULL;
+}
+
+/* The same, only if it left by another port. */
+static const struct lookup *find_stray(const struct facts *facts, const struct address *port)
+{
+	const struct lookup *lookup = find_lookup(facts, port);
+
+	return lookup && !node_share_a_leaf(&facts->node, lookup->ifindex, port->ifindex, true) ?
+		       lookup :
+		       NULL;
 }
 
 static void group_examine(struct group *g, const struct facts *facts)
@@ -123,13 +132,14 @@ static void group_examine(struct group *g, const struct facts *facts)
 		if (stray)
 			*vec_push(&g->strays) = *port;
 		g->stray = g->stray ?: stray;
+		g->unasked |= port->planes && !find_lookup(facts, port);
 	}
 
 	/* IPv6's neighbour discovery always keeps to the address's own link. */
 	vec_for_each(port, &g->ports) {
 		const struct netconf *conf = routing_netconf(&facts->routing, port->ifindex);
 
-		if (!ps_addr_is_ipv4(&port->addr))
+		if (!ps_addr_is_ipv4(&port->addr) || g->ports.n == 1)
 			return;
 		g->unknown |= !conf;
 		if (!conf)
@@ -334,7 +344,10 @@ static void check_group(struct audit *audit, struct group *g)
 	const struct ps_tables *t = &audit->facts->model->s.tables;
 
 	group_examine(g, audit->facts);
-	if (g->ports.n == 1) {
+	if (g->unasked && !g->stray && !g->answers_all) {
+		audit_skip(audit, "prefix", g->prefix.s,
+			   "the kernel was asked about no peer in it");
+	} else if (g->ports.n == 1) {
 		check_alone(audit, g);
 	} else if (!ps_addr_is_ipv4(&g->ports.at->addr) && t->nr_subnets &&
 		   !subnet_around(t, &g->ports.at->addr)) {

@@ -47,7 +47,8 @@ static int read_map(const struct collector *c, struct map *map, struct error *er
 	map_init(map);
 	/* Once there has been a file, its absence is a mistake, not a wish for a guess. */
 	if (!path && !c->map.path[0] &&
-	    (!files_are_live() || (access(MAP_DEFAULT_PATH, F_OK) && errno == ENOENT)))
+	    (c->options.no_map || !files_are_live() ||
+	     (access(MAP_DEFAULT_PATH, F_OK) && errno == ENOENT)))
 		return 0;
 	return mapfile_read(path ?: MAP_DEFAULT_PATH, map, error);
 }

@@ -8,6 +8,7 @@
 struct collector_options {
 	const char *map_path; /* NULL for the default, or else an inferred map */
 	unsigned int disabled; /* a bit for each enum layer */
+	bool no_map; /* infer one, even if there is a file */
 	bool agent; /* load hooks and tables; otherwise only read */
 	bool beside_agent; /* one is running, but with another map */
 };

@@ -6,6 +6,15 @@
 #include "sources/routing.h"
 #include "sources/servers.h"
 
+void facts_read_routing(struct facts *facts)
+{
+	routing_free(&facts->routing);
+	facts->routing = (struct routing){ 0 };
+	servers_read(&facts->routing);
+	listeners_read(&facts->routing, &facts->model->s.tables);
+	routing_read(&facts->routing, facts->model, &facts->node);
+}
+
 int facts_collect(struct facts *facts, struct model *counted,
 		  const struct collector_options *options, bool probe, struct error *error)
 {
@@ -28,9 +37,7 @@ int facts_collect(struct facts *facts, struct model *counted,
 		facts->borrowed = true;
 	}
 	inventory_read(&facts->inventory, facts->model);
-	servers_read(&facts->routing);
-	listeners_read(&facts->routing, &facts->model->s.tables);
-	routing_read(&facts->routing, facts->model, &facts->node);
+	facts_read_routing(facts);
 	if (probe)
 		reach_endpoints(facts);
 	return 0;

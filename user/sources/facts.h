@@ -13,4 +13,7 @@
 int facts_collect(struct facts *facts, struct model *counted,
 		  const struct collector_options *options, bool probe, struct error *error);
 
+/* Reads the routing afresh. The questions that it asks the kernel depend on the model. */
+void facts_read_routing(struct facts *facts);
+
 #endif

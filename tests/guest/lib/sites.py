@@ -11,6 +11,7 @@ from .tap import Skip, defer, equal, only
 GROUPS = ("ownership", "routing", "reachability")
 ENTER = """
 mount -t sysfs sysfs /sys && mount -t tmpfs tmpfs /run &&
+{ [ ! -d /sys/class/infiniband ] || mount -t tmpfs tmpfs /sys/class/infiniband; } &&
 mount -t tmpfs tmpfs "$0/etc" && cp -a /etc/ld.so.cache /etc/alternatives "$0/etc" &&
 mount --bind "$0/etc" /etc && echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad &&
 for key in all default; do for name in rp_filter arp_ignore arp_announce forwarding; do
