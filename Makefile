@@ -95,4 +95,4 @@ SHELL := bash
 .SECONDARY:
 
 include tests/tests.mk
--include $(shell find build -name '*.d' -not -path 'build/lab/*' 2>/dev/null)
+-include $(shell find build/{user,bpf,tests,asan,packaging} -name '*.d' 2>/dev/null)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The tests, the lab, the linters and the benchmark. docs/testing.md is the guide.
 
+# The newest comes last.
 KERNELS ?= 6.1 6.12
 K ?= 6.12
 # Other projects' sysfs trees and ethtool dumps. The tests that read them skip if they are absent.
@@ -45,11 +46,12 @@ kselftests: build/planestat build/asan/planestat $(TOOLS) build/tests/tools/cni.
 	cp $(filter build/tests/%,$^) build/kselftest/planestat
 	printf 'planestat:%s\n' $(GUEST_TESTS) >build/kselftest/kselftest-list.txt
 
-test: lab
+test test-all: lab
 	@$(AGAIN) $(UNIT_TESTS)
 	@tests/lab/mkmodules build $(KERNELS)
 	@tests/lab/mkmodules dkms $(KERNELS)
-	@tests/run $(KERNELS)
+	@$(if $(filter test-all,$@),tests/slow/clients)
+	@tests/run $(if $(filter test-all,$@),--all) $(KERNELS)
 
 # make test-one T=leaks C=open_mpi K=6.1
 test-one: lab
@@ -67,7 +69,7 @@ shell: lab
 
 bench: lab
 	@$(AGAIN) build/tests/bench/pktcost build/tests/bench/baseline.bpf.o
-	tests/bench/packets.py
+	for script in tests/bench/*.py; do [[ ! -x $$script ]] || $$script || exit; done
 	@tests/lab/mkmodules build $(K)
 	@tests/lab/run $(K) python3 -m lib.costs </dev/null
 
@@ -81,6 +83,9 @@ format:
 
 lint: lab
 	@packaging/install-deps tests/lint-packages
+	@$(MAKE) --no-print-directory linters
+
+linters:
 	@$(AGAIN) -k lint-format lint-scripts lint-module lint-compile $(addprefix tidy/,$(USER_FILES) $(BPF_FILES))
 
 lint-format:
@@ -105,5 +110,5 @@ tidy/%.bpf.c:
 tidy/%:
 	clang-tidy --quiet $* -- $(PS_CPPFLAGS) -isystem $(KSELFTEST) 2>/dev/null
 
-.PHONY: lab kselftests test test-one demo shell bench format lint lint-format lint-scripts \
+.PHONY: lab kselftests test test-all test-one demo shell bench format lint linters lint-format lint-scripts \
 	lint-module lint-compile
