@@ -219,14 +219,12 @@ def test_rails_in_one_subnet_and_the_fix():
     finding = finding_of(traffic.send(**second_rail))
     has(finding, code="wrong-rail", blame="node", netdev="rail0", cause_observed=True)
 
-    defer(sh, "sysctl -w net.ipv4.conf.all.arp_ignore=0 net.ipv4.conf.all.arp_announce=0")
-    defer(sh, "ip rule list | grep 198.18.5 | cut -d: -f1 | xargs -rn1 ip rule del priority")
-    sh(finding["fix"].split("to its port: ")[1])
-    defer(sh, "for table in $(ip rule list | awk '/198.18.5/ {print $NF}'); do ip route flush table $table; done")
+    fix = finding["fix"].split("to its port: ")[1]
+    network.apply_rules(fix)
+    peer.call(network.apply_rules, fix.replace("5.1 ", "5.11 ").replace("5.2 ", "5.12 "))
     before = port("rail1")["ip"]["tx_bytes"]
-    pid = traffic.send(**second_rail)
+    equal(findings_of(traffic.send(**second_rail)), [])
     assert port("rail1")["ip"]["tx_bytes"] - before > BULK
-    equal(findings_of(pid), [])
 
 
 def test_allowed_services_peers_and_commands():

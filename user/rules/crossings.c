@@ -14,12 +14,21 @@ static void explain_wrong_rail(const struct model *model, struct finding *f)
 		    (!own || addr_equal(&address->addr, &offence->local)))
 			own = address;
 
+	if (own && !offence->hidden)
+		append(f->evidence, ", though the address was %s's", own->netdev);
+	/* With this node's own routes at fault, even its acknowledgements would have left by that rail. */
+	if (!offence->bytes.tx) {
+		f->blame = BLAME_FABRIC;
+		append(f->cause,
+		       "The rails share a prefix. This node sent none of it: the peer has no source rules, or its ARP entry for that address is another rail's.");
+		append(f->fix, "Run planestat audit on the peer and on this node.");
+		return;
+	}
+
 	f->blame = BLAME_NODE;
 	f->cause_observed = true;
 	append(f->cause,
-	       "The rails share a prefix, so the kernel sends by the first that has a route to it, and answers ARP for any of their addresses on all.");
-	if (own && !offence->hidden)
-		append(f->evidence, ", though the address was %s's", own->netdev);
+	       "The rails share a prefix and have no source rules, so the kernel sends by the first that has a route to it.");
 	if (own)
 		rails_shared_fix(f, model, own);
 	else

@@ -113,8 +113,6 @@ void queues_configure(struct queues *q, const struct summary *s)
 	vec_free(&old);
 	q->link->tables_loaded = false;
 	q->listed_ms = 0;
-	vec_free(&q->passed[0]);
-	vec_free(&q->passed[1]);
 }
 
 void queues_wait(struct queues *q, __u64 deadline_ms)
@@ -341,6 +339,8 @@ void queues_poll(struct queues *q, const struct model *model, struct moment now)
 	const struct ps_tables *t = &model->s.tables;
 
 	module_link_poll(q->link, t, &events, &alive);
+	/* The tables of an event's own time decide. If it is still there, the module tells of it again. */
+	vec_keep(qp, &events, qp->verdict.code || !ps_qp_verdict(t, qp).code);
 	poll_ports(q, t, &polled, now.ms);
 	note_users(q, t, &events, now);
 	note_users(q, t, &alive, now);

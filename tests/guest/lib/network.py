@@ -63,6 +63,14 @@ def add_overlay(remote, address):
     ip(f"address add {address}/24 dev overlay", "link set overlay up")
 
 
+def apply_rules(commands):
+    """Runs a fix that adds source rules and ARP settings, until the case ends."""
+    defer(run, "sysctl -w net.ipv4.conf.all.arp_ignore=0 net.ipv4.conf.all.arp_announce=0;"
+          " for table in $(ip rule | awk '!/from all/ { print $NF }');"
+          " do ip rule del table $table; ip route flush table $table; done")
+    run(f"{commands} && ip neighbour flush all")
+
+
 def set_up():
     node = os.uname().nodename
     commands = ["link set lo up"]
