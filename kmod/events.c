@@ -4,10 +4,7 @@
  * in batches, so a job never pays for a netlink message.
  */
 #include <linux/kfifo.h>
-#include <linux/netlink.h>
-#include <linux/notifier.h>
 #include <linux/workqueue.h>
-#include <net/net_namespace.h>
 #include "planestat.h"
 
 #define RING_EVENTS 1024
@@ -85,26 +82,11 @@ int ps_events_subscribe(u32 portid)
 	return err;
 }
 
-/* Any user may bind a closed socket's port id, and must inherit nothing. */
-static int socket_event(struct notifier_block *block, unsigned long event, void *data)
+void ps_events_release(u32 portid)
 {
-	const struct netlink_notify *closed = data;
-
-	if (event != NETLINK_URELEASE || closed->protocol != NETLINK_GENERIC ||
-	    !net_eq(closed->net, &init_net))
-		return NOTIFY_DONE;
-
 	spin_lock(&ps_lock);
-	unsubscribe(closed->portid);
+	unsubscribe(portid);
 	spin_unlock(&ps_lock);
-	return NOTIFY_OK;
-}
-
-static struct notifier_block socket_notifier = { .notifier_call = socket_event };
-
-int ps_events_init(void)
-{
-	return netlink_register_notifier(&socket_notifier);
 }
 
 /* Sends what is in the ring, and nothing after it. */
@@ -114,9 +96,4 @@ void ps_events_stop(void)
 	stopped = true;
 	spin_unlock(&ps_lock);
 	flush_delayed_work(&sender);
-}
-
-void ps_events_exit(void)
-{
-	netlink_unregister_notifier(&socket_notifier);
 }

@@ -2,9 +2,11 @@
 /* The generic netlink family; uapi.h describes the protocol. */
 #include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/notifier.h>
 #include <linux/slab.h>
 #include <net/genetlink.h>
 #include "planestat.h"
+#include "record.h"
 
 static struct genl_family family;
 
@@ -133,6 +135,40 @@ static int subscribe(struct genl_info *info)
 	return err;
 }
 
+static int start_trace(struct genl_info *info)
+{
+	int err = ps_trace_start(info->snd_portid);
+
+	if (err == -EUSERS)
+		GENL_SET_ERR_MSG(info, "too many traces are running");
+	return err;
+}
+
+static int read_trace(struct genl_info *info)
+{
+	struct ps_trace_status status;
+	struct ps_qp_event *events;
+	struct sk_buff *skb;
+	bool failed;
+	size_t size;
+	int n;
+
+	events = kvmalloc_array(PS_TRACE_PER_MESSAGE, sizeof(*events), GFP_KERNEL);
+	if (!events)
+		return -ENOMEM;
+	n = ps_trace_read(info->snd_portid, &status, events, PS_TRACE_PER_MESSAGE);
+	if (n < 0) {
+		kvfree(events);
+		return n;
+	}
+	size = n * sizeof(*events);
+	skb = message_new(info->snd_portid, info->snd_seq, PS_CMD_READ_TRACE, size);
+	failed = !skb || nla_put(skb, PS_ATTR_TRACE_STATUS, sizeof(status), &status) ||
+		 nla_put(skb, PS_ATTR_TRACE, size, events);
+	kvfree(events);
+	return message_send(skb, info->snd_portid, failed);
+}
+
 /* The version check would be a pre_doit, but that changed its type in 6.2. */
 static int handle(struct sk_buff *skb, struct genl_info *info)
 {
@@ -154,6 +190,10 @@ static int handle(struct sk_buff *skb, struct genl_info *info)
 		return set_pause(info);
 	case PS_CMD_SUBSCRIBE:
 		return subscribe(info);
+	case PS_CMD_START_TRACE:
+		return start_trace(info);
+	case PS_CMD_READ_TRACE:
+		return read_trace(info);
 	}
 	return -EOPNOTSUPP;
 }
@@ -170,8 +210,9 @@ static const struct nla_policy policy[PS_ATTRS] = {
 	}
 
 static const struct genl_ops ops[] = {
-	ADMIN_OP(PS_CMD_SET_TABLES),  ADMIN_OP(PS_CMD_GET_QPS),	  ADMIN_OP(PS_CMD_GET_COUNTS),
-	ADMIN_OP(PS_CMD_SET_TRAFFIC), ADMIN_OP(PS_CMD_SET_PAUSE), ADMIN_OP(PS_CMD_SUBSCRIBE),
+	ADMIN_OP(PS_CMD_SET_TABLES),  ADMIN_OP(PS_CMD_GET_QPS),	   ADMIN_OP(PS_CMD_GET_COUNTS),
+	ADMIN_OP(PS_CMD_SET_TRAFFIC), ADMIN_OP(PS_CMD_SET_PAUSE),  ADMIN_OP(PS_CMD_SUBSCRIBE),
+	ADMIN_OP(PS_CMD_START_TRACE), ADMIN_OP(PS_CMD_READ_TRACE),
 };
 
 static struct genl_family family __ro_after_init = {
@@ -185,12 +226,48 @@ static struct genl_family family __ro_after_init = {
 	.n_ops = ARRAY_SIZE(ops),
 };
 
+/* What a socket started ends with it: any user may bind its port id, and must inherit nothing. */
+static int socket_event(struct notifier_block *block, unsigned long event, void *data)
+{
+	const struct netlink_notify *closed = data;
+
+	if (event != NETLINK_URELEASE || closed->protocol != NETLINK_GENERIC ||
+	    !net_eq(closed->net, &init_net) || !closed->portid)
+		return NOTIFY_DONE;
+
+	ps_events_release(closed->portid);
+	ps_record_release(closed->portid);
+	ps_trace_release(closed->portid);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block socket_notifier = { .notifier_call = socket_event };
+
+/* Registers the recordings' family too. */
 int ps_netlink_init(void)
 {
-	return genl_register_family(&family);
+	int err = netlink_register_notifier(&socket_notifier);
+
+	if (err)
+		return err;
+	err = genl_register_family(&family);
+	if (err)
+		goto err_notifier;
+	err = ps_record_netlink_init();
+	if (err)
+		goto err_family;
+	return 0;
+
+err_family:
+	genl_unregister_family(&family);
+err_notifier:
+	netlink_unregister_notifier(&socket_notifier);
+	return err;
 }
 
 void ps_netlink_exit(void)
 {
+	ps_record_netlink_exit();
 	genl_unregister_family(&family);
+	netlink_unregister_notifier(&socket_notifier);
 }

@@ -100,6 +100,7 @@ struct ps_offender {
 extern struct ps_health ps_health;
 
 void ps_qp_modified(const struct ib_qp *ibqp, const struct ps_qp *change, bool new_state);
+u8 ps_qp_state(const struct ib_qp *ibqp);
 void ps_qp_destroyed(const struct ib_qp *ibqp);
 void ps_qps_judge(void);
 void ps_qps_rename(const struct ps_device *device);
@@ -111,13 +112,23 @@ unsigned int ps_offenders_read(struct ps_offender *offenders);
 int ps_probes_init(void);
 void ps_probes_exit(void);
 u64 ps_probes_missed(void);
+void ps_read_client(struct ps_qp *out, const struct rdma_restrack_entry *res);
 
 /* events.c */
-int ps_events_init(void);
-void ps_events_exit(void);
 void ps_events_stop(void);
 int ps_events_subscribe(u32 portid);
+void ps_events_release(u32 portid);
 void ps_event_queue(const struct ps_qp *qp);
+
+/* trace.c: the first three may be called in any context. */
+bool ps_tracing(void);
+void ps_trace(struct ps_qp_event *event, const struct ib_device *ibdev);
+void ps_trace_destroy(const struct ib_qp *qp);
+int ps_trace_start(u32 portid);
+int ps_trace_read(u32 portid, struct ps_trace_status *status, struct ps_qp_event *events,
+		  unsigned int room);
+void ps_trace_release(u32 portid);
+void ps_trace_exit(void);
 
 /* traffic.c: a consistent copy of the tables and their counts. */
 struct ps_report {

@@ -23,7 +23,14 @@ struct modify_call {
 	const struct ib_qp *qp;
 	const struct ib_qp_attr *attr;
 	int mask;
+	u64 began_ns; /* 0 unless someone is tracing */
 };
+
+void ps_read_client(struct ps_qp *out, const struct rdma_restrack_entry *res)
+{
+	out->flags |= PS_QP_KERNEL;
+	strscpy(out->comm, res && res->kern_name ? res->kern_name : "kernel", sizeof(out->comm));
+}
 
 static void read_owner(struct ps_qp *out, const struct ib_qp *qp)
 {
@@ -38,9 +45,7 @@ static void read_owner(struct ps_qp *out, const struct ib_qp *qp)
 		return;
 	}
 	/* rdma_cm creates the queue pair, but its client made the domain. */
-	out->flags |= PS_QP_KERNEL;
-	strscpy(out->comm, qp->pd && qp->pd->res.kern_name ? qp->pd->res.kern_name : "kernel",
-		sizeof(out->comm));
+	ps_read_client(out, qp->pd ? &qp->pd->res : NULL);
 }
 
 static void read_source(struct ps_qp *out, const struct ib_gid_attr *gid)
@@ -87,18 +92,40 @@ static int modify_enter(struct kretprobe_instance *instance, struct pt_regs *reg
 	call->qp = qp->real_qp;
 	call->attr = (void *)regs_get_kernel_argument(regs, 1);
 	call->mask = regs_get_kernel_argument(regs, 2);
+	call->began_ns = ps_tracing() ? ktime_get_ns() : 0;
 
 	/* Non-zero skips the return handler. */
 	return !(call->mask & (IB_QP_STATE | IB_QP_PORT | IB_QP_AV));
+}
+
+static void trace_modify(const struct modify_call *call, const struct ps_qp *change, int err)
+{
+	struct ps_qp_event event = {
+		.latency_ns = call->began_ns ? ktime_get_ns() - call->began_ns : 0,
+		.qp = *change,
+		.error = -err,
+		.kind = PS_TRACE_MODIFY,
+		.from = ps_qp_state(call->qp),
+		.gid_index = call->attr->ah_attr.grh.sgid_index,
+	};
+
+	if (!(call->mask & IB_QP_STATE))
+		event.qp.state = PS_NO_STATE;
+	/* A record starts with the first modify, which leaves RESET. */
+	if (event.from == PS_NO_STATE && event.qp.state == IB_QPS_INIT)
+		event.from = IB_QPS_RESET;
+	ps_trace(&event, call->qp->device);
 }
 
 static int modify_return(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	const struct modify_call *call = (void *)instance->data;
 	const struct ib_qp *qp = call->qp;
+	int err = regs_return_value(regs);
+	bool tracing = ps_tracing();
 	struct ps_qp change = { 0 };
 
-	if ((int)regs_return_value(regs))
+	if (err && !tracing)
 		return 0;
 
 	change.port = qp->port;
@@ -111,7 +138,10 @@ static int modify_return(struct kretprobe_instance *instance, struct pt_regs *re
 	if ((call->mask & IB_QP_AV) && qp->qp_type != IB_QPT_RAW_PACKET && qp->qp_type != IB_QPT_UD)
 		read_path(&change, call);
 
-	ps_qp_modified(qp, &change, call->mask & IB_QP_STATE);
+	if (tracing)
+		trace_modify(call, &change, err);
+	if (!err)
+		ps_qp_modified(qp, &change, call->mask & IB_QP_STATE);
 	return 0;
 }
 
@@ -122,7 +152,11 @@ static int modify_return(struct kretprobe_instance *instance, struct pt_regs *re
  */
 static int destroy_enter(struct kprobe *probe, struct pt_regs *regs)
 {
-	ps_qp_destroyed((void *)regs_get_kernel_argument(regs, 0));
+	const struct ib_qp *qp = (void *)regs_get_kernel_argument(regs, 0);
+
+	if (ps_tracing())
+		ps_trace_destroy(qp);
+	ps_qp_destroyed(qp);
 	return 0;
 }
 

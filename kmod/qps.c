@@ -137,6 +137,19 @@ out:
 	spin_unlock(&ps_lock);
 }
 
+/* As software last set it, or PS_NO_STATE. */
+u8 ps_qp_state(const struct ib_qp *ibqp)
+{
+	const struct record *r;
+	u8 state;
+
+	spin_lock(&ps_lock);
+	r = record_find(ibqp);
+	state = r ? r->qp.state : PS_NO_STATE;
+	spin_unlock(&ps_lock);
+	return state;
+}
+
 void ps_qp_destroyed(const struct ib_qp *ibqp)
 {
 	struct record *r;

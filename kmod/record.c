@@ -272,21 +272,13 @@ void ps_record_forget(const struct ps_device *device)
 
 int ps_record_init(void)
 {
-	int err;
-
 	/* The node is busiest when it is worth recording, and a late sample blurs the timeline. */
 	workers = alloc_workqueue("planestat_record", WQ_UNBOUND | WQ_HIGHPRI, MAX_RECORDINGS);
-	if (!workers)
-		return -ENOMEM;
-	err = ps_record_netlink_init();
-	if (err)
-		destroy_workqueue(workers);
-	return err;
+	return workers ? 0 : -ENOMEM;
 }
 
 void ps_record_exit(void)
 {
-	ps_record_netlink_exit();
 	ps_record_release(0);
 	destroy_workqueue(workers);
 }

@@ -2,7 +2,6 @@
 /* The recordings' generic netlink family; <planestat/record.h> describes the protocol. */
 #include <linux/mm.h>
 #include <linux/module.h>
-#include <linux/notifier.h>
 #include <linux/slab.h>
 #include <net/genetlink.h>
 #include "record.h"
@@ -101,32 +100,12 @@ static struct genl_family family __ro_after_init = {
 	.n_ops = ARRAY_SIZE(ops),
 };
 
-static int socket_closed(struct notifier_block *block, unsigned long event, void *data)
-{
-	const struct netlink_notify *closed = data;
-
-	if (event == NETLINK_URELEASE && closed->protocol == NETLINK_GENERIC &&
-	    net_eq(closed->net, &init_net) && closed->portid)
-		ps_record_release(closed->portid);
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block notifier = { .notifier_call = socket_closed };
-
 int ps_record_netlink_init(void)
 {
-	int err = netlink_register_notifier(&notifier);
-
-	if (err)
-		return err;
-	err = genl_register_family(&family);
-	if (err)
-		netlink_unregister_notifier(&notifier);
-	return err;
+	return genl_register_family(&family);
 }
 
 void ps_record_netlink_exit(void)
 {
 	genl_unregister_family(&family);
-	netlink_unregister_notifier(&notifier);
 }

@@ -37,6 +37,10 @@
  * @PS_CMD_SUBSCRIBE: Send events to this socket until it is closed.
  * @PS_CMD_EVENTS: From the module: PS_ATTR_QPS, one record for each queue
  *	pair that connected, became misrouted or was destroyed, oldest first.
+ * @PS_CMD_START_TRACE: Keep every change and error of a queue pair for this
+ *	socket, until it is closed. Send it again once ib_uverbs has been loaded.
+ * @PS_CMD_READ_TRACE: Reply with PS_ATTR_TRACE_STATUS, and in PS_ATTR_TRACE the
+ *	oldest that this socket has not read, up to PS_TRACE_PER_MESSAGE.
  */
 enum ps_command {
 	PS_CMD_UNSPEC,
@@ -47,6 +51,8 @@ enum ps_command {
 	PS_CMD_SUBSCRIBE,
 	PS_CMD_EVENTS,
 	PS_CMD_SET_PAUSE,
+	PS_CMD_START_TRACE,
+	PS_CMD_READ_TRACE,
 };
 
 enum ps_attribute {
@@ -61,6 +67,8 @@ enum ps_attribute {
 	PS_ATTR_PAUSES, /* struct ps_pause[] */
 	PS_ATTR_PFC, /* struct ps_pfc[] */
 	PS_ATTR_COUNTERS, /* __u64[][PS_LINK_COUNTERS] */
+	PS_ATTR_TRACE, /* struct ps_qp_event[] */
+	PS_ATTR_TRACE_STATUS, /* struct ps_trace_status */
 	PS_ATTRS
 };
 
@@ -103,6 +111,42 @@ struct ps_qp {
 	__u16 lid, vlan;
 	__u8 type, state, traffic_class, sl;
 	__u32 flags;
+};
+
+#define PS_TRACE_EVENTS 8192 /* that the module keeps */
+#define PS_TRACE_PER_MESSAGE 88 /* fits 16 KiB */
+#define PS_NO_STATE 0xff
+
+enum ps_trace_kind { PS_TRACE_MODIFY, PS_TRACE_DESTROY, PS_TRACE_ASYNC };
+
+/**
+ * struct ps_qp_event - something that happened to a queue pair
+ * @time_ns: by CLOCK_MONOTONIC
+ * @latency_ns: of a modify, or 0 if it began before the trace
+ * @qp: with no verdict; of a modify, the state and the path that it asked for.
+ *	A completion queue's error has only a device and an owner.
+ * @thread: the task that was running, which for an error may be anyone's
+ * @error: the errno of a modify that failed
+ * @kind: enum ps_trace_kind
+ * @from: the state before a modify, or PS_NO_STATE
+ * @gid_index: the source's, if @qp has a peer's address
+ * @async: enum ib_event_type
+ */
+struct ps_qp_event {
+	__u64 time_ns, latency_ns;
+	struct ps_qp qp;
+	__u32 thread;
+	__u32 error;
+	__u8 kind, from, gid_index, async;
+	__u32 reserved;
+};
+
+#define PS_TRACE_KERNEL_ERRORS 0x1 /* kernel clients' asynchronous errors are seen too */
+
+struct ps_trace_status {
+	__u64 overwritten; /* events, since this socket's last read */
+	__u64 missed; /* calls, by the probes, since the module was loaded */
+	__u32 flags, reserved;
 };
 
 /* Each of the last three counts something that the module failed to see. */

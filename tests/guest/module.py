@@ -13,6 +13,7 @@ from lib.shell import ip, read, run, sh, spawn, stop
 from lib.tap import contains, defer, equal, eventually, has, only
 
 SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE, EVENTS, SET_PAUSE = range(1, 8)
+START_TRACE, READ_TRACE = 8, 9
 
 
 def load_with_map():
@@ -137,7 +138,8 @@ def test_every_command_needs_cap_net_admin():
 
     def unprivileged():
         link, family = open_family()
-        for command in SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE, SET_PAUSE:
+        for command in (SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE, SET_PAUSE,
+                        START_TRACE, READ_TRACE):
             equal(request(link, family, command), (errno.EPERM, []))
 
     traffic.wait(traffic.fork(unprivileged, "user", uid=65534))
@@ -165,6 +167,19 @@ def test_events_go_only_to_the_socket_that_subscribed():
         raise AssertionError(f"the port's next owner was sent {heir.recv(100)}")
     except BlockingIOError:
         pass
+
+
+def test_trace_belongs_to_its_socket():
+    load_module()
+    link, family = open_family(port=77777)
+    equal(request(link, family, READ_TRACE)[0], errno.ENOTCONN)
+    readers = [link, *(open_family()[0] for _ in range(8))]
+    equal([request(each, family, START_TRACE)[0] for each in readers], [0] * 8 + [errno.EUSERS])
+    rdma.connect(MGMT)
+    equal([request(link, family, READ_TRACE)[1][0].count(b"qpmake") for _ in range(2)], [3, 0])
+    link.close()
+    equal(request(open_family(port=77777)[0], family, READ_TRACE)[0], errno.ENOTCONN)
+    equal(request(readers[1], family, READ_TRACE)[1][0].count(b"qpmake"), 3)
 
 
 def test_bad_requests_are_refused_and_the_tables_kept():

@@ -256,3 +256,49 @@ void module_read_events(struct module *module, qp_list *events)
 	if (module->events)
 		netlink_drain(module->events, read_page, &page);
 }
+
+int module_start_trace(struct module *module, struct error *error)
+{
+	NETLINK_REQUEST(buffer);
+
+	return talk(module->requests, request_new(module, buffer, PS_CMD_START_TRACE), NULL, NULL,
+		    error);
+}
+
+struct trace_page {
+	qp_event_list *events;
+	struct ps_trace_status *status;
+	size_t n;
+};
+
+static void read_trace_page(const struct nlmsghdr *message, void *context)
+{
+	const struct nlattr *events = netlink_find(message, GENL_HDRLEN, PS_ATTR_TRACE);
+	struct trace_page *page = context;
+	__u64 overwritten = page->status->overwritten;
+
+	page->n = events ? mnl_attr_get_payload_len(events) / sizeof(struct ps_qp_event) : 0;
+	if (page->n)
+		netlink_copy(vec_extend(page->events, page->n),
+			     page->n * sizeof(struct ps_qp_event), events);
+	netlink_copy(page->status, sizeof(*page->status),
+		     netlink_find(message, GENL_HDRLEN, PS_ATTR_TRACE_STATUS));
+	page->status->overwritten += overwritten;
+}
+
+int module_read_trace(struct module *module, qp_event_list *events, struct ps_trace_status *status,
+		      struct error *error)
+{
+	struct trace_page page = { events, status };
+	int err;
+
+	status->overwritten = 0;
+	/* One ring's worth at most, however fast it fills. */
+	do {
+		NETLINK_REQUEST(buffer);
+
+		err = talk(module->requests, request_new(module, buffer, PS_CMD_READ_TRACE),
+			   read_trace_page, &page, error);
+	} while (!err && page.n == PS_TRACE_PER_MESSAGE && events->n < PS_TRACE_EVENTS);
+	return err;
+}

@@ -34,4 +34,13 @@ int module_subscribe(struct module *module, struct error *error);
 /* Adds the events that have arrived. The module counts any that were lost. */
 void module_read_events(struct module *module, qp_list *events);
 
+typedef VEC(struct ps_qp_event) qp_event_list;
+
+/* Has the module keep every change and error of a queue pair, until @module is closed. */
+int module_start_trace(struct module *module, struct error *error);
+
+/* Adds what it has kept since the last call. */
+int module_read_trace(struct module *module, qp_event_list *events, struct ps_trace_status *status,
+		      struct error *error);
+
 #endif
