@@ -23,7 +23,8 @@ ARCHIVES = $(filter-out -lm -ldl -lpthread -pthread,$(shell pkg-config --static 
 LIBS_archives = -Wl,-Bstatic $(ARCHIVES) -Wl,-Bdynamic
 LIBS_shared = $(shell pkg-config --libs $(LIBRARIES))
 PS_LIBS = $(or $(LIBS_$(LINK)),$(error LINK is archives or shared)) -lm -pthread
-BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude \
+BPF_ARCH = $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
+BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude -D__TARGET_ARCH_$(BPF_ARCH) \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
 
 SOURCES := $(wildcard user/*.c user/*/*.c)

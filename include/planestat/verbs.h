@@ -4,7 +4,6 @@
 #define PLANESTAT_VERBS_H
 
 #include <planestat/maps.h>
-#include <planestat/uapi.h>
 
 /* Named as in libibverbs, whichever system call carried them. */
 enum ps_verb {
@@ -32,6 +31,9 @@ enum ps_verb {
 	PS_VERB_ASYNC, /* no call, but an error from the device */
 	PS_VERBS
 };
+
+/* From enum ib_qp_state. */
+enum { PS_QPS_RESET, PS_QPS_INIT, PS_QPS_RTR, PS_QPS_RTS, PS_QPS_ERR = 6 };
 
 enum ps_memory { PS_MEMORY_NONE, PS_MEMORY_HOST, PS_MEMORY_DMABUF, PS_MEMORY_PEER };
 
@@ -91,11 +93,29 @@ struct ps_call {
 	__u32 node, fd, error, count;
 };
 
+/* Those of enum ib_event_type, which is rdma-core's too, that are errors of a queue. */
+enum ps_async {
+	PS_ASYNC_CQ_ERR,
+	PS_ASYNC_QP_FATAL,
+	PS_ASYNC_QP_REQ_ERR,
+	PS_ASYNC_QP_ACCESS_ERR,
+	PS_ASYNC_PATH_MIG_ERR = 7,
+	PS_ASYNC_SRQ_ERR = 14,
+	PS_ASYNC_WQ_FATAL = 19,
+};
+
+static inline bool ps_async_is_error(__u64 event)
+{
+	return event <= PS_ASYNC_QP_ACCESS_ERR || event == PS_ASYNC_PATH_MIG_ERR ||
+	       event == PS_ASYNC_SRQ_ERR || event == PS_ASYNC_WQ_FATAL;
+}
+
 struct ps_failure_key {
 	__u32 pid, node;
 	__u16 verb, error;
 };
 
 #define PS_MAX_FAILURES 1024
+#define PS_MAX_RUNNING 4096 /* calls at once, in a trace */
 
 #endif

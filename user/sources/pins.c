@@ -43,11 +43,22 @@ static int print_warning(enum libbpf_print_level level, const char *format, va_l
 								   0;
 }
 
+static int explain_load(int err, const char *what, struct error *error)
+{
+	char action[64] = "";
+
+	append(action, "load %s", what);
+	/* The verifier says EACCES too; a lack of privilege is EPERM. */
+	if (err && err != -EPERM)
+		return fail(error, err, "cannot %s: %s; PLANESTAT_DEBUG=1 shows why", action,
+			    strerror(-err));
+	return err ? denied(error, err, action) : 0;
+}
+
 int pins_load(struct bpf_object *object, const char *what, struct error *error)
 {
-	char path[PATH_MAX], action[64] = "";
+	char path[PATH_MAX];
 	struct bpf_map *map;
-	int err;
 
 	libbpf_set_print(print_warning);
 	bpf_object__for_each_map(map, object) {
@@ -56,14 +67,13 @@ int pins_load(struct bpf_object *object, const char *what, struct error *error)
 		snprintf(path, sizeof(path), PINS "/%s", bpf_map__name(map));
 		bpf_map__set_pin_path(map, path);
 	}
+	return explain_load(bpf_object__load(object), what, error);
+}
 
-	err = bpf_object__load(object);
-	append(action, "load %s", what);
-	/* The verifier says EACCES too; a lack of privilege is EPERM. */
-	if (err && err != -EPERM)
-		return fail(error, err, "cannot %s: %s; PLANESTAT_DEBUG=1 shows why", action,
-			    strerror(-err));
-	return err ? denied(error, err, action) : 0;
+int programs_load(struct bpf_object_skeleton *skeleton, const char *what, struct error *error)
+{
+	libbpf_set_print(print_warning);
+	return explain_load(bpf_object__load_skeleton(skeleton), what, error);
 }
 
 static int remove_pin(const char *path, const struct stat *info, int type, struct FTW *place)

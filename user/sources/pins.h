@@ -19,6 +19,9 @@ int pins_prepare(struct error *error);
 /* Loads @object, taking over the maps that are pinned and pinning the rest. */
 int pins_load(struct bpf_object *object, const char *what, struct error *error);
 
+/* Pins nothing, and maps the global variables. */
+int programs_load(struct bpf_object_skeleton *skeleton, const char *what, struct error *error);
+
 /* Removes every version's. Unpinning a link detaches its program. */
 int pins_remove_all(struct error *error);
 

@@ -85,6 +85,7 @@ int view_doctor(struct output *out, struct model *model)
 	show_layer(out, s, LAYER_PACKETS, "packet hooks",
 		   "flows, TCP leaks and the split of shared ports");
 	show_layer(out, s, LAYER_OWNERS, "socket hooks", "the process behind each new connection");
+	show_layer(out, s, LAYER_VERBS, "verbs probes", "verbs calls that fail, with their errno");
 	show_layer(out, s, LAYER_MODULE, "kernel module",
 		   "each queue pair's peer, and a verdict before its first byte");
 	output_list_end(out);

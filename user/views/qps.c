@@ -46,6 +46,7 @@ int view_qps(struct output *out, struct model *model)
 	if (!model->s.layers[LAYER_MODULE].on)
 		output_line(out, "Peers are known only where rdma_cm was used: %s.",
 			    model->s.layers[LAYER_MODULE].why_not.text);
+	show_failed_calls(out, model);
 	show_limits(out, model);
 	return model->blind.n ? EXIT_UNKNOWN : EXIT_FINE;
 }

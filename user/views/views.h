@@ -24,6 +24,9 @@ void show_finding(struct output *out, const struct finding_record *finding);
 /* On this machine; or NULL. */
 const char *user_name(__u32 uid);
 
+/* verbs.c */
+void show_failed_calls(struct output *out, const struct model *model);
+
 /* Fields that several views share. An identity is an owner without its pid, and has no columns. */
 void show_identity(struct output *out, const struct owner *owner, const char *user);
 void show_owner(struct output *out, const struct owner *owner);

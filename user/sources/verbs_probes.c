@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <bpf/bpf.h>
+#include <sys/stat.h>
+#include "sources/files.h"
+#include "sources/pins.h"
+#include "sources/process.h"
+#include "sources/verbs_probes.h"
+
+#define KERNEL_MINOR_BITS 20
+
+#define CORE(method) "ib_uverbs_handler_UVERBS_METHOD_" method
+#define DEVX(method) "mlx5_ib_handler_MLX5_IB_METHOD_DEVX_" method
+
+/*
+ * ib_uverbs reaches these through tables, so no compiler inlines them. Which exist depends on the
+ * kernel and the drivers, but every ib_uverbs has the first.
+ */
+static const char *const handlers[] = {
+	/* Commands of write(), which an ioctl may also carry: */
+	"ib_uverbs_reg_mr",
+	"ib_uverbs_rereg_mr",
+	"ib_uverbs_get_context",
+	"ib_uverbs_alloc_pd",
+	"ib_uverbs_create_cq",
+	"ib_uverbs_ex_create_cq",
+	"ib_uverbs_create_qp",
+	"ib_uverbs_ex_create_qp",
+	"ib_uverbs_modify_qp",
+	"ib_uverbs_ex_modify_qp",
+	"ib_uverbs_create_srq",
+	"ib_uverbs_create_xsrq",
+	"ib_uverbs_create_ah",
+	/* The ioctl's own methods: */
+	CORE("REG_MR"),
+	CORE("REG_DMABUF_MR"),
+	CORE("GET_CONTEXT"),
+	CORE("CQ_CREATE"),
+	CORE("QP_CREATE"),
+	CORE("SRQ_CREATE"),
+	DEVX("UMEM_REG"),
+	DEVX("OBJ_CREATE"),
+	DEVX("OBJ_MODIFY"),
+};
+
+static void detach(struct verbs_probes *probes)
+{
+	vec_for_each(link, &probes->links)
+		bpf_link__destroy(*link);
+	probes->links.n = 0;
+}
+
+static int attach_to(struct verbs_probes *probes, const struct bpf_program *program, bool on_return,
+		     const char *function)
+{
+	struct bpf_link *link = bpf_program__attach_kprobe(program, on_return, function);
+
+	if (!link)
+		return -errno;
+	*vec_push(&probes->links) = link;
+	return 0;
+}
+
+/* The return goes first, so that no call is seen to begin and never to end. */
+static int attach_call(struct verbs_probes *probes, const char *function)
+{
+	const struct verbs_bpf *bpf = probes->bpf;
+	int err = attach_to(probes, bpf->progs.ps_verbs_return, true, function);
+
+	if (!err && bpf->rodata->tracing)
+		err = attach_to(probes, bpf->progs.ps_verbs_enter, false, function);
+	return err;
+}
+
+static int attach(struct verbs_probes *probes, struct error *error)
+{
+	const struct verbs_bpf *bpf = probes->bpf;
+
+	for (size_t i = 0; i < ARRAY_SIZE(handlers); i++) {
+		int err = attach_call(probes, handlers[i]);
+
+		if (err == -ENOENT && !i)
+			return fail(error, err,
+				    "ib_uverbs is not loaded; the probes attach when it is");
+		if (err && err != -ENOENT)
+			return fail_errno(error, err, "cannot probe %s", handlers[i]);
+	}
+	if (!bpf->rodata->tracing)
+		return 0;
+
+	/* Every object that its owner destroys goes this way. */
+	attach_call(probes, "uobj_destroy");
+	attach_to(probes, bpf->progs.ps_verbs_peer, true, "ib_peer_umem_get");
+	/* GCC splits off all but its first test, and has the callers go there. */
+	if (attach_to(probes, bpf->progs.ps_verbs_async, false, "ib_uverbs_async_handler.part.0"))
+		attach_to(probes, bpf->progs.ps_verbs_async, false, "ib_uverbs_async_handler");
+	return 0;
+}
+
+/* A module's directory has a new inode each time that it is loaded. */
+static __u64 modules_now(void)
+{
+	struct stat uverbs = { 0 }, mlx5 = { 0 };
+
+	stat("/sys/module/ib_uverbs", &uverbs);
+	stat("/sys/module/mlx5_ib", &mlx5);
+	return uverbs.st_ino << 32 ^ mlx5.st_ino;
+}
+
+static int attach_anew(struct verbs_probes *probes)
+{
+	int err;
+
+	probes->modules = modules_now();
+	detach(probes);
+	err = attach(probes, &probes->state.why_not);
+	if (err)
+		detach(probes);
+	probes->state.on = !err;
+	return err;
+}
+
+bool verbs_probes_follow(struct verbs_probes *probes)
+{
+	if (modules_now() == probes->modules)
+		return false;
+	attach_anew(probes);
+	return true;
+}
+
+static void configure(struct verbs_bpf *bpf, bool tracing)
+{
+	bpf->rodata->tracing = tracing;
+	bpf->rodata->page_size = getpagesize();
+	bpf->rodata->may_read_kernel = true;
+	bpf_program__set_autoload(bpf->progs.ps_verbs_enter, tracing);
+	bpf_program__set_autoload(bpf->progs.ps_verbs_peer, tracing);
+	bpf_program__set_autoload(bpf->progs.ps_verbs_async, tracing);
+	if (tracing) {
+		bpf_map__set_max_entries(bpf->maps.failures, 1);
+	} else {
+		bpf_map__set_max_entries(bpf->maps.running, 1);
+		bpf_map__set_max_entries(bpf->maps.calls, getpagesize());
+	}
+}
+
+int verbs_probes_open(struct verbs_probes *probes, bool tracing, struct error *error)
+{
+	int err;
+
+	*probes = (struct verbs_probes){ 0 };
+	if (!process_may_read_kernel())
+		return fail(error, -ENOTSUP,
+			    "the kernel's lockdown is in confidentiality mode, which forbids BPF "
+			    "kprobes; its integrity mode allows them");
+	if (!files_exist("/sys/kernel/btf/vmlinux") ||
+	    !files_exist("/sys/bus/event_source/devices/kprobe"))
+		return fail(error, -ENOTSUP,
+			    "the verbs probes need a kernel built with CONFIG_DEBUG_INFO_BTF and "
+			    "CONFIG_KPROBE_EVENTS");
+
+	probes->bpf = must(verbs_bpf__open());
+	configure(probes->bpf, tracing);
+	err = programs_load(probes->bpf->skeleton, "the verbs probes", error);
+	if (err && err != -EPERM &&
+	    !libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_task_pt_regs, NULL))
+		error_describe(error, "the verbs probes need Linux 5.15");
+	if (!err && attach_anew(probes) && files_exist("/sys/module/ib_uverbs"))
+		err = fail(error, -EIO, "%s", probes->state.why_not.text);
+	if (err)
+		verbs_probes_close(probes);
+	return err;
+}
+
+void verbs_probes_close(struct verbs_probes *probes)
+{
+	detach(probes);
+	vec_free(&probes->links);
+	verbs_bpf__destroy(probes->bpf);
+	probes->bpf = NULL;
+}
+
+struct owner verbs_probes_owner(const struct verbs_probes *probes, const struct ps_call *call)
+{
+	return process_recall(bpf_map__fd(probes->bpf->maps.cgroups), &call->owner);
+}
+
+size_t verbs_map_keys(int map, void *keys, size_t size, size_t room)
+{
+	size_t n = 0;
+
+	while (n < room &&
+	       !bpf_map_get_next_key(map, n ? keys + (n - 1) * size : NULL, keys + n * size))
+		n++;
+	return n;
+}
+
+void verbs_node_device(__u32 node, char device[PS_DEVICE_NAME])
+{
+	files_read(device, PS_DEVICE_NAME, "/sys/dev/char/%u:%u/ibdev", node >> KERNEL_MINOR_BITS,
+		   node & ((1U << KERNEL_MINOR_BITS) - 1));
+}
