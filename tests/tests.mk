@@ -72,6 +72,7 @@ bench: lab
 	for script in tests/bench/*.py; do [[ ! -x $$script ]] || $$script || exit; done
 	@tests/lab/mkmodules build $(K)
 	@tests/lab/run $(K) python3 -m lib.costs </dev/null
+	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.verbs_costs </dev/null
 
 C_FILES = $(shell find bpf include kmod tests user -name '*.[ch]')
 BPF_FILES = $(filter %.bpf.c,$(C_FILES))

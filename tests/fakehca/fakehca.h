@@ -12,6 +12,7 @@
 #include <linux/kref.h>
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
+#include <rdma/uverbs_ioctl.h>
 
 #define FH_PORTS 2
 #define FH_PRIOS 8
@@ -225,7 +226,8 @@ bool fh_rdma_has_rate(u32 gbps);
 extern const struct ib_device_ops fh_pma_ops;
 const struct fh_rdma_driver *fh_rdma_driver_find(const char *name);
 
-/* verbs.c */
+/* verbs.c and devx.c */
+extern const struct uapi_definition fh_devx[];
 extern const struct ib_device_ops fh_verbs_ops, fh_qp_counter_ops;
 struct ib_mr *ib_peer_umem_get(void);
 int fh_qp_count(struct fh_hca *hca, u32 qpn, u64 tx, u64 rx);

@@ -296,6 +296,8 @@ static int prepare(struct fh_hca *hca, const struct fh_config *config)
 	ib_set_device_ops(ibdev, &common_ops);
 	ib_set_device_ops(ibdev, &fh_verbs_ops);
 	ibdev->ops.driver_id = hca->rdma->id;
+	if (hca->rdma->id == RDMA_DRIVER_MLX5)
+		ibdev->driver_def = fh_devx;
 	if (hca->rdma->qp_counters)
 		ib_set_device_ops(ibdev, &fh_qp_counter_ops);
 	if (hca->rdma->hca_type)

@@ -4,7 +4,6 @@
  * binds to the device, so a test writes its commands to the uverbs node itself.
  */
 #include <rdma/rdma_counter.h>
-#include <rdma/uverbs_ioctl.h>
 #include "fakehca.h"
 
 /* Addresses from here up stand for a GPU's memory. */

@@ -7,6 +7,7 @@ from lib.product import (MODULE, Agent, ask, debugfs, finding_of, load_module, p
                          unload_module)
 from lib.shell import read, run, write
 from lib.tap import contains, equal, has, only
+from lib.tracing import Trace
 
 
 def setup():
@@ -26,6 +27,21 @@ def test_hooks_still_name_the_process():
     Agent()
     has(finding_of(traffic.send(MGMT.b, 20 * traffic.MIB, opening=openings.NCCL)),
         code="gpu-leak-tcp")
+
+
+def test_trace_sees_calls_under_integrity_and_explains_confidentiality():
+    done = planestat("trace", "--duration", "10ms")
+    equal(done.returncode, 0)
+    contains(done.stdout, "the module and the verbs probes")
+
+    write("/sys/kernel/security/lockdown", "confidentiality")
+    trace = Trace()
+    start = trace.one(event="start")
+    has(start, module=True, verbs=False)
+    contains(start["not_seen"][0], "confidentiality")
+    has(trace.one(pid=rdma.connect(MGMT).pid, state="RTR"), peer=MGMT.b)
+    Agent()
+    contains(only(ask("doctor")["checks"], name="verbs")["detail"], "confidentiality")
 
 
 def test_doctor_explains_a_refused_module():

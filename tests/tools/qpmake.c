@@ -17,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include "verbs_client.h"
 
 static struct ibv_context *context;
 static struct ibv_ah_attr path = { .is_global = 1, .port_num = 1, .grh.hop_limit = 64 };
@@ -24,62 +25,22 @@ static bool reset, destroy;
 static long count = 1;
 static uint32_t first;
 
-static void modify(struct ibv_qp *qp, struct ibv_qp_attr attr, int mask)
-{
-	errno = ibv_modify_qp(qp, &attr, IBV_QP_STATE | mask);
-	if (errno)
-		err(1, "cannot move to state %d", attr.qp_state);
-}
-
-static void connect_qp(struct ibv_qp *qp)
-{
-	modify(qp, (struct ibv_qp_attr){ .qp_state = IBV_QPS_INIT, .port_num = 1 },
-	       IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-	modify(qp,
-	       (struct ibv_qp_attr){ .qp_state = IBV_QPS_RTR,
-				     .path_mtu = IBV_MTU_1024,
-				     .dest_qp_num = 4242,
-				     .ah_attr = path },
-	       IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-		       IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-	modify(qp, (struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS },
-	       IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
-		       IBV_QP_MAX_QP_RD_ATOMIC);
-}
-
 static void *make_all(void *unused)
 {
 	struct ibv_pd *pd = ibv_alloc_pd(context);
 	struct ibv_cq *cq = ibv_create_cq(context, 1, NULL, NULL, 0);
 
 	for (long i = 0; i < count; i++) {
-		struct ibv_qp_init_attr attr = {
-			.send_cq = cq, .recv_cq = cq, .cap = { 1, 1, 1, 1 }, .qp_type = IBV_QPT_RC
-		};
-		struct ibv_qp *qp = pd && cq ? ibv_create_qp(pd, &attr) : NULL;
+		struct ibv_qp *qp = create_qp(pd, cq);
 
-		if (!qp)
-			err(1, "cannot create a queue pair");
 		first = first ?: qp->qp_num;
-		connect_qp(qp);
+		connect_qp(qp, &path, 4242);
 		if (reset)
-			modify(qp, (struct ibv_qp_attr){ .qp_state = IBV_QPS_RESET }, 0);
+			modify_qp(qp, (struct ibv_qp_attr){ .qp_state = IBV_QPS_RESET }, 0);
 		if (destroy)
 			ibv_destroy_qp(qp);
 	}
 	return NULL;
-}
-
-static void open_device(const char *name)
-{
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-
-	for (int i = 0; devices && devices[i]; i++)
-		if (!strcmp(ibv_get_device_name(devices[i]), name))
-			context = ibv_open_device(devices[i]);
-	if (!context)
-		err(1, "cannot open %s", name);
-	ibv_free_device_list(devices);
 }
 
 int main(int argc, char **argv)
@@ -101,7 +62,7 @@ int main(int argc, char **argv)
 	if (argc - optind != 3)
 		errx(2, "usage: qpmake [-n COUNT] [-c CLASS] [-trx] DEVICE GID_INDEX PEER");
 
-	open_device(argv[optind]);
+	context = open_device(argv[optind]);
 	path.grh.sgid_index = strtol(argv[optind + 1], NULL, 10);
 	snprintf(peer, sizeof(peer), "%s%s",
 		 strchr(argv[optind + 2], ':') ? "" : "::ffff:", argv[optind + 2]);

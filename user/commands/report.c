@@ -91,5 +91,6 @@ int command_qps(const struct options *options)
 		model_restrict(model, geteuid());
 	identify_processes(model);
 	vec_keep(qp, &model->qps, !options->job || qp_full_owner(model, qp).job == options->job);
+	vec_keep(failure, &model->failures, !options->job || failure->owner.job == options->job);
 	return show(options, model, view_qps);
 }

@@ -20,12 +20,17 @@ void *must(void *pointer)
 	return pointer;
 }
 
-__u64 now_ms(void)
+__u64 clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+__u64 now_ms(void)
+{
+	return clock_ns(CLOCK_MONOTONIC) / 1000000;
 }
 
 void *vec_grow(void *at, size_t *room, size_t wanted, size_t size)

@@ -24,6 +24,8 @@ void copy_string(char *to, const char *from, size_t size);
 /* Ends the program if @pointer, just allocated, is NULL. */
 void *must(void *pointer) __attribute__((returns_nonnull));
 
+__u64 clock_ns(clockid_t clock);
+
 /* Milliseconds on the monotonic clock. */
 __u64 now_ms(void);
 

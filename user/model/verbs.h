@@ -3,6 +3,7 @@
 #ifndef PLANESTAT_MODEL_VERBS_H
 #define PLANESTAT_MODEL_VERBS_H
 
+#include <planestat/uapi.h>
 #include <planestat/verbs.h>
 #include "model/owner.h"
 

@@ -9,14 +9,6 @@
 #define LAST_ROUND_NS (200 * NS_PER_MS)
 #define LAST_ROUND_POLL_NS (5 * NS_PER_MS)
 
-static __u64 clock_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 __u64 record_now(const struct timeline *t)
 {
 	return clock_ns(CLOCK_MONOTONIC) - t->start_ns;

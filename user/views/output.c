@@ -71,6 +71,19 @@ void output_object_end(struct output *out)
 	flush_row(out);
 }
 
+void output_record(struct output *out)
+{
+	if (out->json)
+		out->row = must(json_object_new_object());
+}
+
+void output_record_end(struct output *out)
+{
+	flush_row(out);
+	if (out->json)
+		putchar('\n');
+}
+
 /* Takes @value. Every key is a literal, so json-c need not copy it. */
 static void add_member(struct output *out, const char *key, struct json_object *value)
 {

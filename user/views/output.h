@@ -28,6 +28,10 @@ void output_list_end(struct output *out);
 void output_object(struct output *out, const char *key);
 void output_object_end(struct output *out);
 
+/* One row as a JSON document of its own, on one line, for a stream that has no end to wait for. */
+void output_record(struct output *out);
+void output_record_end(struct output *out);
+
 void output_text(struct output *out, const char *key, const char *title, const char *text);
 void output_number(struct output *out, const char *key, const char *title, __u64 number);
 void output_bytes(struct output *out, const char *key, const char *title, __u64 bytes);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Verbs with no library: commands written to a uverbs node, as old rdma-core and the fake need."""
+"""Verbs with no library, which the fake HCA lacks: commands written to a uverbs node."""
 import ctypes
 import fcntl
 import glob
@@ -16,7 +16,8 @@ QP_FATAL, QP_ACCESS_ERR = 1, 3
 LOCAL_WRITE, ON_DEMAND = 1, 1 << 6
 PEER_MEMORY = 1 << 46  # to the fake, an address on a GPU
 MASKS = {INIT: 0x39, RTR: 0x129181, RTS: 0x12e01}
-IOCTL, MLX5 = 0xc0181b01, 1
+IOCTL, MLX5, DEVX = 0xc0181b01, 1, 0x1000
+DEVX_CREATE_QP, DEVX_TO_INIT, DEVX_TO_RTR = 0x500, 0x502, 0x503
 
 
 def node_of(device):
@@ -45,8 +46,15 @@ class Context:
         response = (ctypes.c_uint32 * room)()
         if words:
             body = struct.pack("Q", ctypes.addressof(response)) + body
-        os.write(self.fd, struct.pack("IHH", command, 2 + len(body) // 4, room) + body)
+        self._last = struct.pack("IHH", command, 2 + len(body) // 4, room) + body
+        os.write(self.fd, self._last)
         return list(response)[:words]
+
+    def repeat(self, times, method, *args):
+        """Quickly, for a method that has no response."""
+        method(*args)
+        for _ in range(times - 1):
+            os.write(self.fd, self._last)
 
     def create_qp(self, kind=2):
         """Returns its handle and its number."""
@@ -80,15 +88,27 @@ class Context:
     def dereg_mr(self, handle):
         self._write(DEREG_MR, struct.pack("I", handle))
 
+    def _ioctl(self, kind, method, values, first=0):
+        """An ioctl must name the driver, so these are for the fake's mlx5 alone."""
+        attributes = b"".join(struct.pack("4HQ", number, size, 0, 0, value)
+                              for number, (size, value) in enumerate(values, first))
+        header = struct.pack("4HQII", 24 + len(attributes), kind, method, len(values), 0, MLX5, 0)
+        fcntl.ioctl(self.fd, IOCTL, bytearray(header + attributes))
+
     def reg_dmabuf_mr(self, length, fd):
-        """This one is only an ioctl, which must name the driver: the fake's mlx5."""
         keys = (ctypes.c_uint32 * 2)()
-        values = [(0, 0), (0, self.pd), (8, 0), (8, length), (8, 0), (4, fd % 2**32),
-                  (4, LOCAL_WRITE), (4, ctypes.addressof(keys)), (4, ctypes.addressof(keys) + 4)]
-        attributes = b"".join(struct.pack("4HQ", number, size, 1, 0, value)
-                              for number, (size, value) in enumerate(values))
-        fcntl.ioctl(self.fd, IOCTL, bytearray(
-            struct.pack("4HQII", 24 + len(attributes), 7, 4, len(values), 0, MLX5, 0) + attributes))
+        self._ioctl(7, 4, [(0, 0), (0, self.pd), (8, 0), (8, length), (8, 0), (4, fd % 2**32),
+                           (4, LOCAL_WRITE), (4, ctypes.addressof(keys)),
+                           (4, ctypes.addressof(keys) + 4)])
+
+    def devx(self, opcode, qpn, fields=None, works=True):
+        """A firmware command on a queue pair. fields gives bytes by their offsets."""
+        command = ctypes.create_string_buffer(struct.pack(">H6xI", opcode, qpn), 272)
+        for offset, value in (fields or {}).items():
+            command[offset:offset + len(value)] = value
+        where = (len(command), ctypes.addressof(command))
+        self._ioctl(DEVX + 1, DEVX if opcode == DEVX_CREATE_QP else DEVX + 2,
+                    [(0, qpn), where, *[where] * works], DEVX)
 
 
 def holder(device, port, before):
