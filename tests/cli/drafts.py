@@ -6,8 +6,8 @@ import re
 
 import nodes
 from lib import tap
-from lib.shell import read
-from lib.sites import Site
+from lib.shell import read, run
+from lib.sites import Audit, Site
 from lib.tap import contains, equal, has, only
 from tree import PLANESTAT, Tree
 
@@ -109,6 +109,17 @@ def test_unused_ports_that_are_down_pass_as_spares():
           [("port-unowned", "warning", name) for name in ("mlx5_2", "mlx5_7", "mlx5_8")])
     spare = [re.search('"(.*)"', f["fix"])[1] for f in found]
     equal(problems(node, node.planes.split("spare:")[0] + f"spare: {spare}"), [])
+
+
+def test_without_root_a_port_that_may_manage_an_nvswitch_is_not_checked():
+    node = nodes.gpu_node()
+    node.port("mlx5_20", "0000:0a:00.0", gbps=100)
+    only(problems(node, node.planes), code="port-unowned")
+    (node.functions["0000:0a:00.0"] / "vpd").touch(mode=0)
+    # In a namespace that maps no user, even root has no capability over files.
+    audit = Audit(run(["unshare", "-U", PLANESTAT, "audit", "--json", "--root", node.root,
+                       "--map", node.map]))
+    has(audit.quiet().check("port", "mlx5_20"), outcome="not checked")
 
 
 def test_the_usb_link_to_a_bmc_needs_no_plane():

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The audit's routing checks, against this kernel's own routes and rules. Each fix is run."""
 import ipaddress
+import json
 import random
 
 from lib import tap
@@ -202,6 +203,15 @@ def test_any_stray_route_is_found():
         equal([f["code"] for f in site.audit().findings], ["wrong-egress"] * ("mgmt0" in every))
 
 
+def test_a_stray_route_is_found_among_more_than_are_kept():
+    site = node(planes=PLANES.replace("198.51.100.0/24,", "198.51.100.0/24, 10.0.0.0/8,"))
+    site.sh("""for a in $(seq 0 19); do seq -f "route add 10.$a.%g.0/24 via 198.51.100.1" 250
+        done | ip -batch -; ip route add 10.0.0.0/8 via 198.51.100.1""")
+    has(site.audit().quiet().check("egress"), outcome="not checked")
+    site.ip("route add 10.200.0.7 via 192.0.2.1")
+    contains(site.mend("wrong-egress")["summary"], "10.200.0.7")
+
+
 def test_competing_default_routes():
     site = node("route add default via 2001:db8::1")
     for fault, summary in [
@@ -224,7 +234,7 @@ def test_forwarding_between_planes():
         site.audit(planes=PLANES.replace("{ports", "{forwarding: true, ports")).quiet()
         site.mend("plane-forwarding", severity="warning")
     site.sh("sysctl -w net.ipv4.ip_forward=0 net.ipv4.ip_forward=1")
-    site.ip("link add cni0 up type bridge", "address add 10.244.0.1/24 dev cni0")
+    site.ip("link add cni0 type bridge", "address add 10.244.0.1/24 dev cni0")
     site.audit().quiet()
     site.planes = stating(site, "storage", "forwarding: false")
     site.mend("plane-forwarding", severity="fault")
@@ -292,6 +302,27 @@ def test_a_snapshot_audits_as_its_node_did():
     wider = site.planes.replace("198.51.100.0/24,", "198.51.100.0/24, 10.5.0.0/16,")
     has(site.audit("--snapshot", saved, planes=wider).check("egress", "10.5.0.0/16"),
         outcome="not checked")
+
+
+def test_an_edited_snapshot_never_crashes_the_rules():
+    site = with_rails(["203.0.113.1/27", "203.0.113.2/27", "203.0.113.64/31"],
+                      "route add 198.51.100.64/26 nexthop dev stor0 nexthop via 192.0.2.1",
+                      "route append default via 198.51.100.1", "route add blackhole 192.0.2.99")
+    site.sh("sysctl -w net.ipv4.ip_forward=1; echo nameserver 198.51.100.53 >/etc/resolv.conf")
+    saved, rng = site.directory / "node.json", random.Random(1)
+    text = site.run("snapshot").stdout
+    for _ in range(60):
+        whole = json.loads(text)
+        for records in whole["routing"]["lookups"], whole["routing"]["routes"], \
+                whole["routing"]["netconfs"], whole["node"]["addresses"]:
+            for _ in range(rng.randrange(12)):
+                record, other = rng.choice(records), rng.choice(records)
+                key = rng.choice(sorted(other))
+                record[key] = rng.choice([other[key], other[key], None])
+        saved.write_text(json.dumps(whole))
+        done = site.run("audit", "--snapshot", saved)
+        assert done.stdout.startswith(("FAIL", "WARN", "planestat: ")) and \
+            "runtime error" not in done.stdout and "Sanitizer" not in done.stdout, done.stdout
 
 
 def probed(site, planes):

@@ -177,7 +177,10 @@ static void guess_contender(const struct evidence *e, const struct contender *po
 		      "%s uses it", client);
 	if (port->gpu || client)
 		return;
-	if (all_paired)
+	if (all_paired && port->rdma->may_be_internal)
+		guess(e, port->link, port->rdma, PS_ROLE_NONE, UNDECIDED,
+		      "it may manage an NVSwitch, which only root can tell");
+	else if (all_paired)
 		guess(e, port->link, port->rdma, PS_ROLE_STORAGE, LIKELY,
 		      "it is an active RDMA port, and no GPU's rail");
 	else if (port->gbps == fastest)

@@ -55,6 +55,7 @@ struct rdma_port {
 	bool active, infiniband, ethernet;
 	bool standard; /* it has the standard counters */
 	bool internal; /* it manages an NVSwitch */
+	bool may_be_internal; /* only root could tell */
 	bool soft; /* Soft-RoCE: its packets cross its netdev */
 	struct bus bus;
 };

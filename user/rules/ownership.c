@@ -20,6 +20,14 @@ static bool is_usb_gadget(const struct port_details *port)
 	       !strcmp(port->driver, "rndis_host");
 }
 
+static bool may_be_internal(const struct node *node, const struct ps_port *port)
+{
+	vec_for_each(rdma, &node->rdma_ports)
+		if (rdma->may_be_internal && !strcmp(rdma->device, port->device))
+			return true;
+	return false;
+}
+
 static void check_port(struct audit *audit, unsigned int row)
 {
 	const struct facts *facts = audit->facts;
@@ -44,6 +52,12 @@ static void check_port(struct audit *audit, unsigned int row)
 	if (port->internal || (port->spare && (!address || !port->up))) {
 		audit_pass(audit, "port", name,
 			   port->internal ? "it manages an NVSwitch" : "it is spare");
+		return;
+	}
+	if (!address && may_be_internal(&facts->node, names)) {
+		audit_skip(
+			audit, "port", name,
+			"it is in no plane, but may manage an NVSwitch, which only root can tell");
 		return;
 	}
 

@@ -249,39 +249,36 @@ static void report_shared(struct audit *audit, const struct group *g)
 {
 	const struct facts *facts = audit->facts;
 	const struct netconf *arp = g->answers_all ?: g->announces_any;
-	struct culprit culprit = { needs_rules(g) ? g->stray->home : arp->ifindex, g->planes };
+	const struct lookup *stray = needs_rules(g) ? g->stray : NULL;
+	/* The first port needs no rule today, but the order of the routes may change. */
+	const address_list *ruleless = g->strays.n + 1 < g->ports.n ? &g->strays : &g->ports;
+	struct culprit culprit = { stray ? stray->home : arp ? arp->ifindex : 0, g->planes };
 	struct finding *f = path_fail(audit, "prefix", g->prefix.s, "shared-subnet",
 				      shared_severity(facts, g), culprit);
 
 	append(f->summary, "%zu ports share %s with ", g->ports.n, g->prefix.s);
-	if (needs_rules(g)) {
-		if (g->strays.n + 1 < g->ports.n)
-			append(f->summary, "no source rule for %s", g->strays.at->netdev);
+	if (stray) {
+		if (ruleless == &g->strays)
+			append(f->summary, "no source rule for %s", f->netdev);
 		else
 			append(f->summary, "no source rules");
-		append(f->cause, "What %s sends leaves by %s%s. ", addr_text(&g->stray->from).s,
-		       g->stray->ifindex ? facts_netdev(facts, g->stray->ifindex) : "no port",
+		append(f->cause, "What %s sends leaves by %s%s.", addr_text(&stray->from).s,
+		       stray->ifindex ? facts_netdev(facts, stray->ifindex) : "no port",
 		       g->drops ? ", and the kernel ignores what arrives for it on its own" : "");
 	}
-	if (g->answers_all)
-		append(f->summary, "%sarp_ignore=%u", needs_rules(g) ? " and " : "",
-		       arp->arp_ignore);
-	else if (!needs_rules(g))
-		append(f->summary, "arp_announce=%u", arp->arp_announce);
-	if (g->answers_all)
-		append(f->cause,
-		       "Every port answers ARP for every address, so peers send to the wrong ones (ARP flux). ");
-	else if (arp)
-		append(f->cause, "A port may send ARP requests in another's name. ");
-	f->cause[strlen(f->cause) - 1] = '\0';
+	if (arp) {
+		append(f->summary, "%sarp_%s=%u", stray ? " and " : "",
+		       g->answers_all ? "ignore" : "announce",
+		       g->answers_all ? arp->arp_ignore : arp->arp_announce);
+		append_item(
+			f->cause, " ",
+			g->answers_all ?
+				"Every port answers ARP for every address, so peers send to the wrong ones (ARP flux)." :
+				"A port may send ARP requests in another's name.");
+	}
 	add_evidence(f, facts, g);
 	add_flux(f->evidence, sizeof(f->evidence), facts, g);
-
-	/* The first port needs no rule today, but the order of the routes may change. */
-	write_shared_fix(f, arp,
-			 !needs_rules(g)	      ? &(address_list){ 0 } :
-			 g->strays.n + 1 < g->ports.n ? &g->strays :
-							&g->ports);
+	write_shared_fix(f, arp, stray ? ruleless : &(address_list){ 0 });
 }
 
 static void check_peers(struct audit *audit, const struct group *g)
@@ -354,8 +351,7 @@ static void check_group(struct audit *audit, struct group *g)
 		audit_skip(
 			audit, "prefix", g->prefix.s,
 			"several ports have it, as from router advertisements, but the map does not");
-	} else if (g->splittable &&
-		   ((g->leak && !g->intended) || g->answers_all || needs_rules(g))) {
+	} else if (g->splittable && (g->leak || g->answers_all || needs_rules(g))) {
 		report_overlap(audit, g);
 	} else if (g->answers_all || g->announces_any || needs_rules(g)) {
 		report_shared(audit, g);

@@ -10,6 +10,7 @@
 #define STATE_ACTIVE 4
 
 #define VPD_BYTES 1024
+#define NVSWITCH_GBPS 100 /* of its management ports */
 
 /* Reading VPD is slow, and its answer never changes. Only the survey's thread asks. */
 static bool manages_nvswitch(const struct rdma_port *port)
@@ -36,6 +37,13 @@ static bool manages_nvswitch(const struct rdma_port *port)
 		known[at].answer = memmem(vpd, fread(vpd, 1, sizeof(vpd), file), "SW_MNG", 6);
 	}
 	return known[at].answer;
+}
+
+static bool is_vpd_forbidden(const struct rdma_port *port)
+{
+	CLEANUP(fclosep) FILE *file = files_open(DEVICES "/%s/device/vpd", port->device);
+
+	return !file && errno == EACCES;
 }
 
 static __u32 find_netdev(const struct node *node, const struct rdma_port *port, const char *parent)
@@ -88,6 +96,8 @@ static void read_device(struct node *node, const char *device)
 		/* A port that is down reports a placeholder. */
 		if (port->active && !files_read_number(&value, PORT "/rate", device, port->number))
 			port->gbps = value;
+		port->may_be_internal = port->infiniband && port->gbps <= NVSWITCH_GBPS &&
+					is_vpd_forbidden(port);
 	}
 }
 

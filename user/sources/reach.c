@@ -58,23 +58,20 @@ static int start(struct probe_result *probe, __u32 ifindex)
 {
 	union socket_address to = socket_address(&probe->to, probe->port);
 	union socket_address from = socket_address(&probe->from, 0);
-	CLEANUP(closep)
 	int fd = socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	int connecting = fd;
 
 	if (fd < 0 ||
 	    (ifindex && (setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &ifindex, sizeof(ifindex)) ||
 			 bind(fd, &from.any, sizeof(from))))) {
 		settle(probe, PROBE_NOT_SENT, errno);
-		return -1;
-	}
-	if (connect(fd, &to.any, sizeof(to)) && errno != EINPROGRESS) {
+	} else if (connect(fd, &to.any, sizeof(to)) && errno != EINPROGRESS) {
 		settle_connect(probe, errno);
-		return -1;
+	} else {
+		settle(probe, PROBE_TIMED_OUT, ETIMEDOUT);
+		return fd;
 	}
-	settle(probe, PROBE_TIMED_OUT, ETIMEDOUT);
-	fd = -1;
-	return connecting;
+	closep(&fd);
+	return -1;
 }
 
 static void wait_for(struct probe_result *probes, struct pollfd *sockets, size_t n)

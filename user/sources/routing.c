@@ -10,7 +10,7 @@
 #include "sources/route.h"
 #include "sources/routing.h"
 
-/* A host that speaks BGP may have a million. The kernel's answers cover those that are left out. */
+/* A host that speaks BGP may have a million. */
 #define MAX_ROUTES 4096
 #define MAX_ARP_ENTRIES 32
 #define DUMP_TRIES 3
@@ -43,16 +43,21 @@ static __u32 read_prefix(union ps_addr *prefix, int family, __u32 bits, const st
 	return bits + (family == AF_INET ? 96 : 0);
 }
 
+/* Past the limit there is still room for those that could be wrong: defaults, and any off its plane. */
 static void keep_route(const struct reader *r, const struct route *route)
 {
-	bool is_default = route->length == addr_shortest(&route->prefix);
+	const struct ps_subnet *subnet = subnet_around(&r->model->s.tables, &route->prefix);
+	__u16 planes = ports_link_planes(r->model, r->node, node_link(r->node, route->ifindex));
+	bool suspect = route->length == addr_shortest(&route->prefix) ||
+		       (subnet && !(subnet->planes & planes));
 
-	if (!is_default && !is_uplink(r, route->ifindex)) {
+	if (route->length > addr_shortest(&route->prefix) && !planes &&
+	    !node_has_nic(r->node, route->ifindex)) {
 		r->routing->routes_guests |= route->type == RTN_UNICAST;
-		if (!subnet_around(&r->model->s.tables, &route->prefix))
+		if (!subnet)
 			return;
 	}
-	if (r->routing->routes.n < (is_default ? 2 : 1) * MAX_ROUTES)
+	if (r->routing->routes.n < (suspect ? 2 : 1) * MAX_ROUTES)
 		*vec_push(&r->routing->routes) = *route;
 	else
 		r->routing->more_routes = true;
@@ -230,9 +235,14 @@ static void read_netconfs(const struct reader *r)
 	vec_for_each(address, &r->node->addresses) {
 		const struct link *link = node_link(r->node, address->ifindex);
 
-		if (!link || routing_netconf(r->routing, link->ifindex) ||
-		    !is_uplink(r, link->ifindex) ||
-		    !files_exist("/proc/sys/net/ipv4/conf/%s", link->name))
+		if (!link || routing_netconf(r->routing, link->ifindex))
+			continue;
+		if (!is_uplink(r, link->ifindex)) {
+			/* A containers' bridge has no route while it is down. */
+			r->routing->routes_guests |= link->kind == LINK_BRIDGE && !link->vrf_table;
+			continue;
+		}
+		if (!files_exist("/proc/sys/net/ipv4/conf/%s", link->name))
 			continue;
 		*vec_push(&r->routing->netconfs) = (struct netconf){
 			.ifindex = link->ifindex,

@@ -18,7 +18,8 @@ static bool parse_address(const char *text, union ps_addr *addr)
 static void add_server(struct routing *routing, const struct used_server *server)
 {
 	vec_for_each(known, &routing->servers)
-		if (!memcmp(known, server, sizeof(*server)))
+		if (known->kind == server->kind && addr_equal(&known->addr, &server->addr) &&
+		    !strcmp(known->name, server->name) && !strcmp(known->netdev, server->netdev))
 			return;
 	if (routing->servers.n < MAX_SERVERS)
 		*vec_push(&routing->servers) = *server;

@@ -54,12 +54,19 @@ static const struct field address_fields[] = {
 
 #define RECORD struct rdma_port
 static const struct field rdma_port_fields[] = {
-	TEXT("device", device),		NUMBER("port", number),
-	NONZERO("ifindex", ifindex),	NONZERO("rate_gbps", gbps),
-	FLAG("active", active),		FLAG("infiniband", infiniband),
-	FLAG("ethernet", ethernet),	FLAG("standard_counters", standard),
-	FLAG("internal", internal),	FLAG("soft", soft),
-	OBJECT("bus", bus, bus_fields), { 0 },
+	TEXT("device", device),
+	NUMBER("port", number),
+	NONZERO("ifindex", ifindex),
+	NONZERO("rate_gbps", gbps),
+	FLAG("active", active),
+	FLAG("infiniband", infiniband),
+	FLAG("ethernet", ethernet),
+	FLAG("standard_counters", standard),
+	FLAG("internal", internal),
+	FLAG("may_be_internal", may_be_internal),
+	FLAG("soft", soft),
+	OBJECT("bus", bus, bus_fields),
+	{ 0 },
 };
 #undef RECORD
 
