@@ -95,6 +95,19 @@ static void drop_repeated(struct inputs *in)
 	vec_sort(&in->files, by_order);
 }
 
+/* By this release's rules, from the counters, and with no word of who was using the port. */
+static void find_storms(struct model *model)
+{
+	finding_list findings = { 0 };
+
+	rule_pause(model, &findings);
+	rules_finish(model, &findings);
+	model->saved_findings.n = 0;
+	vec_for_each(finding, &findings)
+		*vec_push(&model->saved_findings) = finding_record(finding);
+	vec_free(&findings);
+}
+
 /* One at a time, so that memory grows only by what the fleet keeps. */
 static void read_file(struct inputs *in, const char *file)
 {
@@ -105,7 +118,7 @@ static void read_file(struct inputs *in, const char *file)
 		leave_out(in, file, error.text);
 		return;
 	}
-	snapshot_restore(&snapshot);
+	find_storms(snapshot_restore(&snapshot));
 	fleet_add(&in->fleet, file, &snapshot.facts);
 }
 

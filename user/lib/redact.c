@@ -97,14 +97,17 @@ void redactor_learn(struct redactor *r, enum secret kind, const char *name)
 		return;
 	same = add_name(r, kind, name, strlen(name), SIZE_MAX);
 
-	/* People write "gpu042" for gpu042.example.org, and "Alice" for Alice Smith. */
-	if (kind != SECRET_USER && first && isalpha((unsigned char)*name))
+	/* People write "gpu042" for gpu042.example.org, but do not mean time.example.org by "time". */
+	if ((kind == SECRET_HOST || kind == SECRET_SWITCH) && first &&
+	    isalpha((unsigned char)*name))
 		add_name(r, kind, name, first, same);
-	if (kind == SECRET_HOST && name[first] && name[first + 1] && isalpha((unsigned char)*name))
+	if ((kind == SECRET_HOST || kind == SECRET_SERVER) && name[first] && name[first + 1] &&
+	    isalpha((unsigned char)*name))
 		add_name(r, kind, name + first + 1, strlen(name + first + 1), SIZE_MAX);
 	/* An InfiniBand switch describes itself as "MF0;leaf-01:MQM9700/U1". */
 	if (kind == SECRET_SWITCH && inner && strcspn(inner + 1, ":"))
 		add_name(r, kind, inner + 1, strcspn(inner + 1, ":"), same);
+	/* "Alice", for Alice Smith. */
 	for (const char *at = name; kind == SECRET_USER && *at; at++) {
 		size_t length = 0;
 
@@ -117,7 +120,8 @@ void redactor_learn(struct redactor *r, enum secret kind, const char *name)
 
 static void write_name(struct redactor *r, size_t index, FILE *out)
 {
-	static const char *const kinds[SECRETS] = { NULL, "host", "switch", "user", "serial" };
+	static const char *const kinds[SECRETS] = { NULL,     "host", "server",
+						    "switch", "user", "serial" };
 	struct name *name = &r->names.at[index];
 
 	name->number = name->number ?: ++r->counts[name->kind];
@@ -204,8 +208,7 @@ static size_t match_context(struct redactor *r, const char *text, const char *at
 
 	if (!length)
 		return 0;
-	if (at[length] == '@' || follows(text, at, "/home/") || follows(text, at, "(user ") ||
-	    follows(text, at, ", user "))
+	if (at[length] == '@' || follows(text, at, "/home/"))
 		kind = SECRET_USER;
 	else if (follows(text, at, "://") || follows(text, at, "@") || is_domain(at, length))
 		kind = SECRET_HOST;

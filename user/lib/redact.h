@@ -8,7 +8,15 @@
 
 #include "lib/base.h"
 
-enum secret { SECRET_NONE, SECRET_HOST, SECRET_SWITCH, SECRET_USER, SECRET_SERIAL, SECRETS };
+enum secret {
+	SECRET_NONE,
+	SECRET_HOST,
+	SECRET_SERVER,
+	SECRET_SWITCH,
+	SECRET_USER,
+	SECRET_SERIAL,
+	SECRETS
+};
 
 struct redactor;
 

@@ -252,6 +252,8 @@ void fleet_settle(struct fleet *fleet)
 {
 	member_list list = { 0 };
 
+	if (!fleet->members.at)
+		return;
 	vec_for_each(member, &fleet->members)
 		*vec_push(&list) = member;
 	drop_repeats(fleet, &list);

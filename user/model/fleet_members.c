@@ -19,20 +19,10 @@ static __u16 compute_planes(const struct ps_tables *t, unsigned int row)
 static bool is_compared(const struct facts *facts, unsigned int row)
 {
 	const struct summary *s = &facts->model->s;
-	const char *pci = s->ports[row].pci;
 
-	if (!*pci)
+	if (!s->ports[row].pci[0])
 		return ps_all_served(&s->tables, row);
-	vec_for_each(link, &facts->node.links)
-		if (link->bus.physfn[0] && !strcmp(link->bus.pci, pci))
-			return false;
-	vec_for_each(port, &facts->node.rdma_ports)
-		if (port->bus.physfn[0] && !strcmp(port->bus.pci, pci))
-			return false;
-	vec_for_each(link, &facts->node.contained)
-		if (link->bus.physfn[0] && !strcmp(link->bus.pci, pci))
-			return false;
-	return true;
+	return !inventory_port(&facts->inventory, facts->model, row)->physfn[0];
 }
 
 static const char *label_of(struct fleet *fleet, const struct model *model, unsigned int row)

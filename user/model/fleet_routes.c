@@ -8,8 +8,6 @@
 #include "lib/addr.h"
 #include "model/fleet.h"
 
-#define IPV4_BITS 96
-
 /* Where a netdev's traffic leaves: a port, or else a bond or the like, which keeps its name. */
 struct egress {
 	__u16 port;
@@ -63,7 +61,7 @@ static struct trait *add_at(const struct tracer *tracer, struct egress by, enum 
 
 static unsigned int bits_of(const union ps_addr *addr, unsigned int length)
 {
-	return length - (ps_addr_is_ipv4(addr) ? IPV4_BITS : 0);
+	return length - addr_shortest(addr);
 }
 
 static const char *family_of(const union ps_addr *addr)
@@ -84,8 +82,7 @@ static bool is_configured(const struct route *route)
 	bool by_hand = route->protocol <= RTPROT_STATIC || route->protocol == RTPROT_DHCP;
 
 	return route->type == RTN_UNICAST && route->protocol != RTPROT_REDIRECT &&
-	       (by_hand || !bits_of(&route->prefix, route->length)) &&
-	       !(route->prefix.bytes[0] == 0xfe && route->prefix.bytes[1] == 0x80);
+	       (by_hand || !bits_of(&route->prefix, route->length));
 }
 
 static bool is_preferred(const struct routing *routing, const struct route *route)
@@ -99,7 +96,7 @@ static bool is_preferred(const struct routing *routing, const struct route *rout
 
 static void add_route(const struct tracer *tracer, const struct route *route, shape_list *shapes)
 {
-	bool direct = addr_equal(&route->gateway, &(union ps_addr){ 0 });
+	bool direct = addr_is_absent(&route->gateway);
 	unsigned int bits = bits_of(&route->prefix, route->length);
 	struct word to = addr_prefix_text(&route->prefix, route->length), how = { "" };
 	struct shape shape = { .ifindex = route->ifindex };
@@ -203,7 +200,8 @@ static void add_shapes(const struct tracer *tracer, enum aspect aspect, shape_li
 /* A wrong netmask shows against the nodes that have addresses near this one. */
 static void add_prefix(const struct tracer *tracer, const struct address *address)
 {
-	unsigned int near = ps_addr_is_ipv4(&address->addr) ? IPV4_BITS + 24 : 64;
+	unsigned int near = ps_addr_is_ipv4(&address->addr) ? addr_shortest(&address->addr) + 24 :
+							      64;
 	struct word length = { "" };
 	struct egress by;
 

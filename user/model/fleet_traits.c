@@ -138,10 +138,9 @@ static void add_link(const struct tracer *tracer, unsigned int row,
 	const struct summary *s = &tracer->facts->model->s;
 	__u64 mbps = details_mbps(details), lanes = details_lanes(details);
 	__u16 port = tracer->ports[row];
-	struct word speed = { "" };
 
-	append(speed.s, "%g Gb/s", (double)mbps / 1000);
-	add_amount(tracer, port, ASPECT_SPEED, mbps, speed.s)->wanted = mbps == design->speed_mbps;
+	add_amount(tracer, port, ASPECT_SPEED, mbps, speed_text(mbps).s)->wanted =
+		mbps == design->speed_mbps;
 	add_amount(tracer, port, ASPECT_LANES, lanes, number_text(lanes).s);
 	if (ps_all_served(&s->tables, row) & s->tables.by_role[PS_ROLE_COMPUTE] &&
 	    !s->ports[row].parent && (details->netdev[0] || !s->ports[row].bond[0]))
@@ -159,11 +158,9 @@ static void add_link(const struct tracer *tracer, unsigned int row,
 static void add_pcie(const struct tracer *tracer, __u16 port, const struct pci_device *pci)
 {
 	bool known = pci && pci->mts != PS_UNKNOWN && pci->width != PS_UNKNOWN;
-	struct word text = { "" };
 
-	if (known)
-		append(text.s, "x%llu at %g GT/s", pci->width, (double)pci->mts / 1000);
-	add_amount(tracer, port, ASPECT_PCIE, known ? pci->width * pci->mts : PS_UNKNOWN, text.s);
+	add_amount(tracer, port, ASPECT_PCIE, known ? pci->width * pci->mts : PS_UNKNOWN,
+		   known ? pcie_text(pci->mts, pci->width).s : "");
 }
 
 static void add_settings(const struct tracer *tracer, unsigned int row,

@@ -8,23 +8,35 @@ static const struct {
 	unsigned int groups; /* of the audit: each must have a check that passed */
 	unsigned int whole; /* those in which every check must have been made */
 } tests[ACCEPTANCE_TESTS] = {
-	[ACCEPT_REACHABILITY] = { "Reachability", "List endpoints in the map, and use --probe.",
+	[ACCEPT_REACHABILITY] = { "Reachability", "list endpoints in the map, and use --probe.",
 				  IN(REACHABILITY), IN(REACHABILITY) },
-	[ACCEPT_ROUTING] = { "Routing",
-			     "It needs a live node, and a map with each plane's subnets.",
+	[ACCEPT_ROUTING] = { "Routing", "give each plane its subnets in the map, on a live node.",
 			     IN(ROUTING) },
-	[ACCEPT_LINK_IDENTITY] = { "Link identity",
-				   "It needs a map, and the neighbour of every port.",
+	[ACCEPT_LINK_IDENTITY] = { "Link identity", "write a map, start lldpd, and be root.",
 				   IN(OWNERSHIP) | IN(LINKS) | IN(NEIGHBOURS), IN(NEIGHBOURS) },
 	[ACCEPT_EACH_PLANE_ALONE] = { "Each plane alone",
-				      "Load each plane by itself, and compare with its capacity." },
+				      "load each plane by itself, and compare with its capacity." },
 	[ACCEPT_MIXED_TRAFFIC] = { "Mixed traffic",
-				   "Load the planes together, and time management meanwhile." },
+				   "load the planes together, and time management meanwhile." },
 	[ACCEPT_FAILOVER] = { "Failover",
-			      "Take down one link of each redundant pair, under load." },
+			      "take down one link of each redundant pair, under load." },
 	[ACCEPT_BMC_RECOVERY] = { "BMC recovery",
-				  "With the host's network down, reach the console and cycle the power." },
+				  "with the host's network down, reach the console and cycle the power." },
 };
+
+/* Whether an unmade check is of the way to a subnet, or to a plane that has addresses. */
+static bool leaves_egress_open(const struct model *model, const struct check *check)
+{
+	__u16 addressed = 0;
+
+	vec_for_each(address, &model->addresses)
+		addressed |= address->planes;
+	for (unsigned int i = 1; i < model->s.tables.nr_planes; i++)
+		if (!strcmp(check->subject, model_plane_name(model, i)) &&
+		    !(addressed & PS_PLANE_BIT(i)))
+			return false;
+	return !strcmp(check->name, "egress");
+}
 
 struct test_result acceptance_judge(const struct audit *audit, enum acceptance_test test)
 {
@@ -43,7 +55,8 @@ struct test_result acceptance_judge(const struct audit *audit, enum acceptance_t
 		counts[check->outcome]++;
 		passed |= check->outcome == CHECK_PASSED ? group : 0;
 		if (check->outcome == CHECK_NOT_MADE)
-			proven &= !check->blind && !(tests[test].whole & group);
+			proven &= !check->blind && !(tests[test].whole & group) &&
+				  !leaves_egress_open(audit->facts->model, check);
 		else if (check->outcome != CHECK_PASSED)
 			failure = failure ?: check->detail;
 	}
@@ -69,6 +82,7 @@ struct test_result acceptance_judge(const struct audit *audit, enum acceptance_t
 		       counts[CHECK_FAILED] + counts[CHECK_WAIVED] > 1 ? "The first:" : "That is:",
 		       failure);
 	if (result.state == TEST_NOT_RUN)
-		append_item(result.evidence, " ", tests[test].how);
+		append(result.evidence, "%sTo run it: %s", *result.evidence ? " " : "",
+		       tests[test].how);
 	return result;
 }

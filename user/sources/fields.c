@@ -233,9 +233,7 @@ static struct json_object *write_prefix(const struct field *field, const void *v
 	if (field->other_size && !is_unknown(field, length, field->other_size))
 		return must(json_object_new_string(
 			addr_prefix_text(value, load(length, field->other_size)).s));
-	return addr_equal(value, &(union ps_addr){ 0 }) ?
-		       NULL :
-		       must(json_object_new_string(addr_text(value).s));
+	return addr_is_absent(value) ? NULL : must(json_object_new_string(addr_text(value).s));
 }
 
 static int read_prefix(const struct field *field, void *value, struct json_object *json,
@@ -246,8 +244,7 @@ static int read_prefix(const struct field *field, void *value, struct json_objec
 
 	if (field_expect(json, json_type_string, walk))
 		return -EINVAL;
-	if (text &&
-	    (addr_parse_prefix(text, value, &length) || (ps_addr_is_ipv4(value) && length < 96)))
+	if (text && (addr_parse_prefix(text, value, &length) || length < addr_shortest(value)))
 		return refuse(walk, "\"%.60s\" is not an address", text);
 	if (field->other_size)
 		store((char *)value + field->other, field->other_size,

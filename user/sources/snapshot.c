@@ -252,7 +252,7 @@ void snapshot_teach(const struct snapshot *snapshot, struct redactor *redactor)
 	/* A storage client's name is its kind. */
 	vec_for_each(server, &snapshot->facts.routing.servers)
 		if (server->kind != SERVER_STORAGE)
-			redactor_learn(redactor, SECRET_HOST, server->name);
+			redactor_learn(redactor, SECRET_SERVER, server->name);
 	for (int i = 0; i < ACCEPTANCE_TESTS; i++)
 		redactor_learn(redactor, SECRET_USER, map->acceptance[i].by);
 	vec_for_each(waiver, &map->exceptions.waivers)

@@ -93,7 +93,7 @@ static size_t offset_of(const struct field *measure, const struct counter *c, in
 static struct json_object *write_counter(const struct field *measure, const struct counter *c,
 					 const char *hardware, struct walk *walk)
 {
-	struct json_object *values[PS_PRIORITIES], *list;
+	struct json_object *values[PS_PRIORITIES] = { 0 }, *list;
 	bool known = false;
 
 	for (int i = 0; i < MAX(c->priorities, 1); i++) {

@@ -167,8 +167,10 @@ static void show_gaps(struct output *out, struct comparison *c)
 	}
 	output_list_end(out);
 	if (*nowhere)
-		output_line(out, "Not compared, as on some ports or all no node knows them: %s.",
-			    nowhere);
+		output_line(
+			out,
+			"Unknown on every node, for some ports or all, and there not compared: %s.",
+			nowhere);
 }
 
 int view_diff(struct output *out, struct comparison *c, const unread_list *unread)

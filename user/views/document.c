@@ -94,7 +94,11 @@ void document_grid_end(struct document *doc, const char *if_empty)
 		(grid->layout == LAYOUT_RECORD ? output_object_end : output_list_end)(&doc->out);
 	} else if (grid->rows) {
 		grid->columns = grid->cells.n / grid->rows;
-		doc->format->grid(grid);
+		if (grid->layout == LAYOUT_TABLE)
+			doc->format->table(grid);
+		else
+			for (size_t row = 0; row < grid->rows; row++)
+				doc->format->fields(grid, row);
 	} else if (if_empty) {
 		doc->format->paragraph(if_empty);
 	}

@@ -46,7 +46,8 @@ struct document_format {
 	void (*begin)(const char *title);
 	void (*heading)(const char *text);
 	void (*paragraph)(const char *text);
-	void (*grid)(const struct grid *grid);
+	void (*table)(const struct grid *grid);
+	void (*fields)(const struct grid *grid, size_t row); /* of a card or a record */
 	void (*diagram)(const diagram *rows);
 	void (*end)(void);
 };

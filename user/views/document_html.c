@@ -11,7 +11,7 @@ static const char style[] =
 	".wide{overflow-x:auto;margin:10px 0}table{border-collapse:collapse;width:100%;font-size:13px}\n"
 	"th,td{text-align:left;vertical-align:top;padding:5px 8px;border-bottom:1px solid #e1e5eb}\n"
 	"th{background:#f1f3f7;font-weight:600}tr,.card,svg,dl{break-inside:avoid}\n"
-	"dl{display:grid;grid-template-columns:9em 1fr;gap:3px 16px;margin:10px 0}\n"
+	"dl{display:grid;grid-template-columns:10.5em 1fr;gap:3px 16px;margin:10px 0}\n"
 	"dt{color:#5b6577}dd{margin:0}dd,h3,p,.long{overflow-wrap:anywhere}\n"
 	".card{border:1px solid #d5dae2;border-left-width:4px;border-radius:4px;padding:10px 14px 2px;"
 	"margin:10px 0}\n"
@@ -133,18 +133,9 @@ static void put_fields(const struct grid *grid, size_t row)
 	puts(card ? "</dl></div>" : "</dl>");
 }
 
-static void put_grid(const struct grid *grid)
-{
-	if (grid->layout == LAYOUT_TABLE)
-		put_table(grid);
-	else
-		for (size_t row = 0; row < grid->rows; row++)
-			put_fields(grid, row);
-}
-
 /* The diagram has a band for each plane: the plane, its ports, and their switches. In pixels: */
 enum { WIDTH = 960, ROW = 32, BOX = 26, GAP = 12, LEAST_BAND = 52, TOP = 22, PAD = 10 };
-enum { PLANE_WIDTH = 210, PORT_X = 250, PORT_WIDTH = 400, PEER_X = 690, PEER_WIDTH = 268 };
+enum { PLANE_WIDTH = 210, PORT_X = 245, PORT_WIDTH = 430, PEER_X = 710, PEER_WIDTH = 248 };
 
 /* SVG does not wrap text, so what would not fit in @columns is cut. The tables have all of it. */
 static void put_label(int x, int y, const char *class, const char *text, size_t columns)
@@ -209,12 +200,12 @@ static void put_band(const struct diagram_row *plane, int ports, int top)
 		put_wire(PLANE_WIDTH + 1, PORT_X, y, wire, port->down);
 		put_box(PORT_X, y - BOX / 2, PORT_WIDTH, BOX, "#fff", wire);
 		put_label(PORT_X + PAD, y + 4, "name", port->name, 26);
-		put_label(PORT_X + PORT_WIDTH - PAD, y + 4, "note", port->note, 24);
+		put_label(PORT_X + PORT_WIDTH - PAD, y + 4, "note", port->note, 28);
 		if (!*port->peer)
 			continue;
 		put_wire(PORT_X + PORT_WIDTH, PEER_X, y, wire, port->down);
 		put_box(PEER_X, y - BOX / 2, PEER_WIDTH, BOX, fill, stroke);
-		put_label(PEER_X + PAD, y + 4, "note", port->peer, 36);
+		put_label(PEER_X + PAD, y + 4, "note", port->peer, 34);
 	}
 }
 
@@ -247,6 +238,5 @@ static void end(void)
 	puts("</body>\n</html>");
 }
 
-const struct document_format html_format = {
-	begin, heading, paragraph, put_grid, put_diagram, end
-};
+const struct document_format html_format = { begin,	 heading,     paragraph, put_table,
+					     put_fields, put_diagram, end };

@@ -92,15 +92,6 @@ static void put_fields(const struct grid *grid, size_t row)
 	}
 }
 
-static void put_grid(const struct grid *grid)
-{
-	if (grid->layout == LAYOUT_TABLE)
-		put_table(grid);
-	else
-		for (size_t row = 0; row < grid->rows; row++)
-			put_fields(grid, row);
-}
-
 /* An indented block of code, which nothing within a line can end. */
 static void put_diagram(const diagram *rows)
 {
@@ -128,5 +119,5 @@ static void end(void)
 {
 }
 
-const struct document_format markdown_format = { begin,	   heading,	paragraph,
-						 put_grid, put_diagram, end };
+const struct document_format markdown_format = { begin,	     heading,	  paragraph, put_table,
+						 put_fields, put_diagram, end };

@@ -12,14 +12,19 @@ static bool is_in(const struct ps_tables *t, unsigned int row, unsigned int plan
 	return plane ? ps_all_served(t, row) & PS_PLANE_BIT(plane) : !ps_all_served(t, row);
 }
 
-static void draw_port(struct document *doc, const struct facts *facts, unsigned int row)
+static void draw_port(struct document *doc, const struct facts *facts, unsigned int row,
+		      unsigned int plane)
 {
+	const struct ps_tables *t = &facts->model->s.tables;
 	const struct port_details *details = inventory_port(&facts->inventory, facts->model, row);
 	const struct port *port = &facts->model->s.ports[row];
 	struct word note = port->up ? speed_text(details_mbps(details)) : (struct word){ "down" };
 
 	if (port->bond[0])
 		append_item(note.s, ", ", port->bond);
+	for (unsigned int i = 0; i < t->nr_vlans; i++)
+		if (t->vlans[i].port == row && (t->vlans[i].planes & PS_PLANE_BIT(plane)))
+			append(note.s, "%sVLAN %u", *note.s ? ", " : "", t->vlans[i].id);
 	if (port->spare || port->internal)
 		append_item(note.s, ", ", port->spare ? "spare" : "NVSwitch");
 	document_draw(doc, &(struct diagram_row){ port_title(facts->model, row).s, note.s,
@@ -53,7 +58,7 @@ static void draw_plane(struct document *doc, const struct facts *facts, unsigned
 
 	for (unsigned int row = 0; row < t->nr_ports; row++)
 		if (is_in(t, row, plane))
-			draw_port(doc, facts, row);
+			draw_port(doc, facts, row, plane);
 	vec_for_each(missing, &facts->model->missing)
 		if (missing->plane == plane)
 			document_draw(doc, &(struct diagram_row){ missing->named.pattern, "missing",

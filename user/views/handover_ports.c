@@ -8,8 +8,6 @@
 /* A routing daemon may have thousands. */
 #define ROUTES_SHOWN 12
 
-typedef VEC(const struct link *) link_list;
-
 struct phrase port_title(const struct model *model, unsigned int row)
 {
 	const struct ps_port *names = &model->s.tables.ports[row];
@@ -34,43 +32,16 @@ struct phrase neighbour_title(const struct neighbour *neighbour)
 	return title;
 }
 
-/* The port's netdev, and the bonds, VLANs and bridges above it. */
-static void find_uppers(const struct node *node, __u32 ifindex, link_list *uppers)
-{
-	leaf_list leaves = { 0 };
-
-	vec_for_each(link, &node->links) {
-		leaves.n = 0;
-		node_leaves(node, link, &leaves);
-		vec_for_each(leaf, &leaves) {
-			if (leaf->link->ifindex != ifindex)
-				continue;
-			*vec_push(uppers) = link;
-			break;
-		}
-	}
-	vec_free(&leaves);
-}
-
-static bool is_among(const link_list *links, __u32 ifindex)
-{
-	vec_for_each(link, links)
-		if ((*link)->ifindex == ifindex)
-			return true;
-	return false;
-}
-
-static void show_routes(struct document *doc, const struct routing *routing,
-			const link_list *uppers)
+static void show_routes(struct document *doc, const struct routing *routing, __u32 ifindex)
 {
 	text_list list = { 0 };
 	size_t more = 0;
 
 	vec_for_each(route, &routing->routes) {
-		bool all = route->length == (ps_addr_is_ipv4(&route->prefix) ? 96 : 0);
+		bool all = route->length == addr_shortest(&route->prefix);
 		struct phrase text = { "" };
 
-		if (!is_among(uppers, route->ifindex))
+		if (route->ifindex != ifindex)
 			continue;
 		if (list.n >= ROUTES_SHOWN && !all) {
 			more++;
@@ -78,7 +49,7 @@ static void show_routes(struct document *doc, const struct routing *routing,
 		}
 		copy_name(text.s,
 			  all ? "default" : addr_prefix_text(&route->prefix, route->length).s);
-		if (!addr_equal(&route->gateway, &(union ps_addr){ 0 }))
+		if (!addr_is_absent(&route->gateway))
 			append(text.s, " via %s", addr_text(&route->gateway).s);
 		if (route->table != RT_TABLE_MAIN)
 			append(text.s, " table %u", route->table);
@@ -86,34 +57,55 @@ static void show_routes(struct document *doc, const struct routing *routing,
 	}
 	if (more)
 		text_list_add(&list, "and %zu more", more);
-	document_list(doc, "routes", "Routes",
-		      routing->unread[0] && uppers->n && !list.n ? NULL : &list, TONE_CODE);
+	document_list(doc, "routes", "Routes", routing->unread[0] && !list.n ? NULL : &list,
+		      TONE_CODE);
 }
 
-static void show_network(struct document *doc, const struct facts *facts, unsigned int row)
+static void show_plane_names(struct document *doc, const struct ps_tables *t, __u16 planes)
 {
-	const struct node *node = &facts->node;
-	link_list uppers = { 0 };
+	text_list names = { 0 };
+
+	for (unsigned int i = 1; i < t->nr_planes; i++)
+		if (planes & PS_PLANE_BIT(i))
+			text_list_add(&names, "%s", t->planes[i].name);
+	document_list(doc, "planes", "Plane", &names, TONE_PLAIN);
+}
+
+/* A netdev that leads to a port, unless it is only a part of a bond or a bridge. */
+static void show_network(struct document *doc, const struct facts *facts, const struct link *link)
+{
+	const struct link *vrf = node_vrf(&facts->node, link->ifindex);
+	const struct ps_tables *t = &facts->model->s.tables;
+	leaf_list leaves = { 0 };
 	text_list list = { 0 };
 
-	find_uppers(node, facts->model->s.tables.ports[row].ifindex, &uppers);
-	vec_for_each(link, &uppers) {
-		const struct link *master = node_link(node, (*link)->master);
-
-		if ((*link)->kind == LINK_VLAN)
-			text_list_add(&list, "VLAN %u", (*link)->vlan);
-		if (master && master->vrf_table)
-			text_list_add(&list, "VRF %s", master->name);
+	node_leaves(&facts->node, link, &leaves);
+	vec_keep(leaf, &leaves, ps_find_netdev(t, leaf->link->ifindex) >= 0);
+	if (leaves.n && !link->vrf_table &&
+	    (!link->master || (vrf && vrf->ifindex == link->master))) {
+		document_row(doc);
+		document_code(doc, "netdev", "Netdev", link->name);
+		vec_for_each(leaf, &leaves)
+			if (leaf->link != link)
+				text_list_add(&list, "%s", leaf->link->name);
+		document_list(doc, "over", "Over", &list, TONE_CODE);
+		show_plane_names(doc, t, facts_planes(facts, link->ifindex));
+		document_number(doc, "vlan", NULL, or_unknown(leaves.at->vlan));
+		if (leaves.at->vlan)
+			text_list_add(&list, "VLAN %u", leaves.at->vlan);
+		document_text(doc, "vrf", NULL, vrf ? vrf->name : "");
+		if (vrf)
+			text_list_add(&list, "VRF %s", vrf->name);
+		document_list(doc, NULL, "VLAN or VRF", &list, TONE_PLAIN);
+		vec_for_each(address, &facts->node.addresses)
+			if (address->ifindex == link->ifindex)
+				text_list_add(&list, "%s",
+					      addr_prefix_text(&address->addr, address->length).s);
+		document_list(doc, "addresses", "Addresses",
+			      facts->routing.unread[0] && !list.n ? NULL : &list, TONE_CODE);
+		show_routes(doc, &facts->routing, link->ifindex);
 	}
-	document_list(doc, "vlans_and_vrfs", "VLAN or VRF", &list, TONE_PLAIN);
-
-	vec_for_each(address, &node->addresses)
-		if (is_among(&uppers, address->ifindex))
-			text_list_add(&list, "%s",
-				      addr_prefix_text(&address->addr, address->length).s);
-	document_list(doc, "addresses", "Addresses", &list, TONE_CODE);
-	show_routes(doc, &facts->routing, &uppers);
-	vec_free(&uppers);
+	vec_free(&leaves);
 }
 
 static void show_link(struct document *doc, const struct port *port,
@@ -188,14 +180,9 @@ static void show_port(struct document *doc, const struct facts *facts, unsigned 
 	const struct port_details *details = inventory_port(&facts->inventory, facts->model, row);
 	const struct summary *s = &facts->model->s;
 	const struct port *port = &s->ports[row];
-	text_list planes = { 0 };
-
-	for (unsigned int i = 1; i < s->tables.nr_planes; i++)
-		if (ps_all_served(&s->tables, row) & PS_PLANE_BIT(i))
-			text_list_add(&planes, "%s", s->tables.planes[i].name);
 
 	show_names(doc, facts->model, row);
-	document_list(doc, "planes", "Plane", &planes, TONE_PLAIN);
+	show_plane_names(doc, &s->tables, ps_all_served(&s->tables, row));
 	document_text(doc, "mac", NULL, details->net.mac);
 	document_text(doc, "guid", NULL, details->rdma.port_guid);
 	document_code(doc, NULL, "MAC or GUID",
@@ -213,7 +200,7 @@ static void show_port(struct document *doc, const struct facts *facts, unsigned 
 
 static void show_bmc(struct document *doc, const struct bmc *bmc)
 {
-	bool addressed = !addr_equal(&bmc->address, &(union ps_addr){ 0 });
+	bool addressed = !addr_is_absent(&bmc->address);
 	struct word address = bmc->length == PS_UNKNOWN ?
 				      addr_text(&bmc->address) :
 				      addr_prefix_text(&bmc->address, bmc->length);
@@ -249,12 +236,8 @@ void handover_ports(struct document *doc, const struct facts *facts)
 
 	document_heading(doc, "Addresses and routes");
 	document_grid(doc, "networks", LAYOUT_TABLE);
-	for (unsigned int row = 0; row < t->nr_ports; row++) {
-		if (!t->ports[row].netdev[0])
-			continue;
-		show_names(doc, facts->model, row);
-		show_network(doc, facts, row);
-	}
+	vec_for_each(link, &facts->node.links)
+		show_network(doc, facts, link);
 	document_grid_end(doc, "No port has a netdev.");
 	show_bmc(doc, &facts->inventory.bmc);
 }
@@ -288,7 +271,7 @@ void handover_versions(struct document *doc, const struct facts *facts)
 	document_version(doc, "bmc_firmware", "BMC firmware", or_null(inventory->bmc.firmware));
 	document_version(doc, "kernel", "Kernel", or_null(inventory->host.kernel));
 	document_text(doc, "gpu_driver", "GPU driver", gpu->gpu_driver);
-	document_version(doc, "gpu_driver_version", "Its version", gpu->gpu_driver_version);
+	document_version(doc, "gpu_driver_version", "GPU driver version", gpu->gpu_driver_version);
 	document_grid_end(doc, NULL);
 
 	document_grid(doc, "cards", LAYOUT_TABLE);

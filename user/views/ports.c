@@ -158,6 +158,17 @@ static bool has_carried(const struct hardware *hardware, int priority)
 	       (bytes[PS_TX] || bytes[PS_RX]);
 }
 
+/* With no agent, only a snapshot has any. */
+static bool has_shares(const struct model *model)
+{
+	int priority;
+
+	for (unsigned int row = 0; row < model->s.tables.nr_ports; row++)
+		if (hardware_paused(&model->s.ports[row].hardware, PS_RX, &priority) >= 0)
+			return true;
+	return false;
+}
+
 int view_ports(struct output *out, struct model *model)
 {
 	output_list(out, "ports");
@@ -183,7 +194,7 @@ int view_ports(struct output *out, struct model *model)
 	output_list_end(out);
 
 	explain_doubts(out, model, NULL);
-	if (!model->s.agent_pid)
+	if (!model->s.agent_pid && !has_shares(model))
 		output_line(out, "The shares of time paused need an agent, or planestat top.");
 	show_limits(out, model);
 	return EXIT_FINE;
