@@ -20,7 +20,8 @@ PS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPLANESTAT_VERSION='"$(VERSION)"' \
 # image. A distribution, which updates each library by itself, wants LINK=shared.
 LINK ?= archives
 ARCHIVES = $(filter-out -lm -ldl -lpthread -pthread,$(shell pkg-config --static --libs $(LIBRARIES)))
-LIBS_archives = -Wl,-Bstatic $(ARCHIVES) -Wl,-Bdynamic
+# Whatever is preloaded to stand in for a fabric, as ibsim is, must share libibumad's state.
+LIBS_archives = -Wl,-Bstatic $(ARCHIVES) -Wl,-Bdynamic '-Wl,--export-dynamic-symbol=umad_*'
 LIBS_shared = $(shell pkg-config --libs $(LIBRARIES))
 PS_LIBS = $(or $(LIBS_$(LINK)),$(error LINK is archives or shared)) -lm -pthread
 BPF_ARCH = $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')

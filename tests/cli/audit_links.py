@@ -93,6 +93,23 @@ def test_each_odd_infiniband_rail():
         contains(found["summary"], words)
 
 
+def test_older_card_among_the_rails_is_slow_but_has_its_own_firmware():
+    node = gpu_node(4)
+    node.ib("mlx5_2", "", hca_type="MT4123", fw_ver="20.39.1002")
+    node.ib("mlx5_2", rate="200 Gb/sec (4X HDR)")
+    node.train("0000:34:00.0", 16, max_speed=16)
+    has(problem(node.audit(), "link-speed", "fault"), device="mlx5_2")
+
+
+def test_rails_that_are_each_a_plane():
+    node = gpu_node(3)
+    node.ib("mlx5_2", rate="200 Gb/sec (4X HDR)")
+    planes = node.planes.split("  compute:")[0] + "".join(
+        f"  rail{n}:\n    role: compute\n    ports: [mlx5_{n}]\n" for n in range(3))
+    has(problem(node.audit(planes), "link-speed", "fault"), expected_plane="rail2")
+    quiet(node.audit(planes, rail2="speed: 200G"))
+
+
 def test_rails_that_agree_but_not_with_the_map():
     node = gpu_node(2)
     for line, code, severity in (("speed: 800G", "link-speed", "fault"),

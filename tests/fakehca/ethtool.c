@@ -25,6 +25,7 @@ static int get_link_ksettings(struct net_device *netdev, struct ethtool_link_kse
 	link->base.speed = up ? READ_ONCE(fh_netdev_port(netdev)->gbps) * 1000 : SPEED_UNKNOWN;
 	link->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	link->base.port = PORT_FIBRE;
+	link->lanes = 4;
 	return 0;
 }
 
@@ -167,10 +168,12 @@ void fh_ethtool_attach(struct fh_port *port, struct net_device *netdev)
 	ops->get_drvinfo = get_drvinfo;
 	ops->get_link = ethtool_op_get_link;
 	ops->get_link_ksettings = get_link_ksettings;
+	ops->cap_link_lanes_supported = true;
 	if (port->hca->ib)
 		return;
 
 	netdev->dcbnl_ops = &dcb_ops;
+	fh_cable_attach(ops);
 	ops->get_pauseparam = get_pauseparam;
 	if (driver->pause_stats)
 		ops->get_pause_stats = get_pause_stats;

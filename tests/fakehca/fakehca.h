@@ -146,6 +146,7 @@ struct fh_port {
 	/* Under RTNL, so that the names cannot change in the middle of an ethtool request. */
 	u8 pfc;
 	bool global_pause;
+	u32 fec;
 	u64 last_ethtool[FH_COUNTERS];
 };
 
@@ -233,10 +234,11 @@ struct ib_mr *ib_peer_umem_get(void);
 int fh_qp_count(struct fh_hca *hca, u32 qpn, u64 tx, u64 rx);
 int fh_qp_break(struct fh_hca *hca, u32 qpn, enum ib_event_type type);
 
-/* netdev.c, ethtool.c and ethernet_drivers.c */
+/* netdev.c, ethtool.c, cable.c and ethernet_drivers.c */
 int fh_netdev_register(struct fh_port *port, const char *name);
 void fh_netdev_unregister(struct fh_port *port);
 void fh_ethtool_attach(struct fh_port *port, struct net_device *netdev);
+void fh_cable_attach(struct ethtool_ops *ops);
 const struct fh_eth_driver *fh_eth_driver_find(const char *name);
 
 static inline struct fh_port *fh_netdev_port(const struct net_device *netdev)

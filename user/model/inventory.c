@@ -110,7 +110,7 @@ const char *details_firmware(const struct port_details *port)
 	return port->rdma.firmware[0] ? port->rdma.firmware : port->net.firmware;
 }
 
-/* As the kernel's iboe_get_mtu() has it, for every driver. */
+/* As the kernel's iboe_get_mtu() has it. */
 __u64 roce_mtu(__u64 mtu)
 {
 	__u64 payload = 4096;

@@ -82,23 +82,34 @@ void audited_list_init(struct audited_list *list, struct audit *audit)
 
 static bool is_alone_in_plane(const struct audited *port)
 {
-	return port->audit->facts->map.planes[ps_first_plane(port->planes)].ports.n == 1;
+	vec_for_each(other, port->all)
+		if (other != port && (other->planes & port->planes))
+			return false;
+	return true;
+}
+
+bool are_same_model(const struct audited *a, const struct audited *b)
+{
+	return !strcmp(a->details->rdma.model, b->details->rdma.model) &&
+	       !strcmp(a->details->driver, b->details->driver) &&
+	       (!a->function || !b->function || a->function->device == b->function->device);
 }
 
 bool are_alike(const struct audited *a, const struct audited *b)
 {
 	if (a->cabled != b->cabled || a->port->soft != b->port->soft ||
-	    !a->details->device[0] != !b->details->device[0] ||
-	    strcmp(a->details->rdma.model, b->details->rdma.model) ||
-	    strcmp(a->details->driver, b->details->driver) ||
-	    (a->function && b->function && a->function->device != b->function->device))
+	    !a->details->device[0] != !b->details->device[0])
+		return false;
+	if (a->compute && a->planes == b->planes)
+		return true;
+	if (!are_same_model(a, b))
 		return false;
 	if (a->port->bond[0] && !strcmp(a->port->bond, b->port->bond))
 		return true;
 	/* A map may make each rail a plane of its own. */
-	return a->fabric &&
-	       (a->planes == b->planes ||
-		(a->compute && b->compute && is_alone_in_plane(a) && is_alone_in_plane(b)));
+	if (a->compute && b->compute)
+		return is_alone_in_plane(a) && is_alone_in_plane(b);
+	return a->fabric && a->planes == b->planes;
 }
 
 struct finding *port_fail(const struct audited *port, const char *name, const char *code,
@@ -155,7 +166,8 @@ static struct tally usual_value(const struct audited *port, const struct port_se
 		struct tally *tally = NULL;
 		struct word value;
 
-		if (other != port && (!other->port->up || !are_alike(port, other)))
+		if (other != port && (!other->port->up || !are_alike(port, other) ||
+				      (setting->by_model && !are_same_model(port, other))))
 			continue;
 		value = setting->found(other);
 		if (!value.s[0])

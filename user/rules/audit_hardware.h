@@ -46,8 +46,9 @@ static inline void audited_list_free(struct audited_list *list)
 	CLEANUP(audited_list_free) struct audited_list list = { 0 }; \
 	audited_list_init(&list, audit)
 
-/* Whether they are meant to be alike: the same kind of NIC, in the same bond or on like rails. */
+/* Whether they are rails together, or the same model of NIC in one bond or storage plane. */
 bool are_alike(const struct audited *a, const struct audited *b);
+bool are_same_model(const struct audited *a, const struct audited *b);
 
 /* audit_fail() for a port. What rests on a guessed plane is at most a warning. */
 struct finding *port_fail(const struct audited *port, const char *name, const char *code,
@@ -69,6 +70,7 @@ struct port_setting {
 	struct word (*wanted)(const struct audited *port); /* or NULL */
 	enum severity severity;
 	bool more_is_better; /* so too much is only a warning */
+	bool by_model; /* another model of NIC may rightly differ */
 	const char *cause;
 	void (*fix)(struct finding *f, const struct audited *port, const char *wanted);
 };

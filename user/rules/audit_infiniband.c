@@ -79,15 +79,14 @@ static void fix_pkeys(struct finding *f, const struct audited *port, const char 
 }
 
 static const struct port_setting pkeys = {
-	"pkey",
-	"pkey-mismatch",
-	"partition keys",
-	found_pkeys,
-	NULL,
-	SEVERITY_WARNING,
-	false,
-	"The subnet manager's partitions list it differently, as after a card is replaced.",
-	fix_pkeys,
+	.name = "pkey",
+	.code = "pkey-mismatch",
+	.noun = "partition keys",
+	.found = found_pkeys,
+	.severity = SEVERITY_WARNING,
+	.cause =
+		"The subnet manager's partitions list it differently, as after a card is replaced.",
+	.fix = fix_pkeys,
 };
 
 static void check_pkey(const struct audited *port)

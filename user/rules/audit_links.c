@@ -150,21 +150,63 @@ static void fix_firmware(struct finding *f, const struct audited *port, const ch
 }
 
 static const struct port_setting link_mode = {
-	"link", "link-mode", "link type", found_link, wanted_link, SEVERITY_FAULT, false,
-	"The card's firmware sets the port to the other protocol.", fix_link,
-}, speed = {
-	"speed", "link-speed", "speed", found_speed, wanted_speed, SEVERITY_FAULT, true,
-	"The link came up slowly: a cable or optic is poor or of the wrong kind, or the switch port is set lower.",
-	fix_cable,
-}, width = {
-	"width", "link-width", "width", found_width, wanted_width, SEVERITY_FAULT, true,
-	"Some lanes failed to train, or the switch port is split.", fix_cable,
-}, fec = {
-	"fec", "link-fec", "FEC", found_fec, wanted_fec, SEVERITY_WARNING, false,
-	"It was set by hand, or its cable or switch port asks for another mode.", fix_fec,
-}, firmware = {
-	"firmware", "firmware-mismatch", "firmware", found_firmware, NULL, SEVERITY_WARNING, false,
-	"An update missed it, or the card was replaced.", fix_firmware,
+	.name = "link",
+	.code = "link-mode",
+	.noun = "link type",
+	.found = found_link,
+	.wanted = wanted_link,
+	.severity = SEVERITY_FAULT,
+	.cause = "The card's firmware sets the port to the other protocol.",
+	.fix = fix_link,
+};
+
+static const struct port_setting speed = {
+	.name = "speed",
+	.code = "link-speed",
+	.noun = "speed",
+	.found = found_speed,
+	.wanted = wanted_speed,
+	.severity = SEVERITY_FAULT,
+	.more_is_better = true,
+	.cause =
+		"The link came up slowly: a cable or optic is poor or of the wrong kind, or the switch port is set lower.",
+	.fix = fix_cable,
+};
+
+static const struct port_setting width = {
+	.name = "width",
+	.code = "link-width",
+	.noun = "width",
+	.found = found_width,
+	.wanted = wanted_width,
+	.severity = SEVERITY_FAULT,
+	.more_is_better = true,
+	.by_model = true,
+	.cause = "Some lanes failed to train, or the switch port is split.",
+	.fix = fix_cable,
+};
+
+static const struct port_setting fec = {
+	.name = "fec",
+	.code = "link-fec",
+	.noun = "FEC",
+	.found = found_fec,
+	.wanted = wanted_fec,
+	.severity = SEVERITY_WARNING,
+	.by_model = true,
+	.cause = "It was set by hand, or its cable or switch port asks for another mode.",
+	.fix = fix_fec,
+};
+
+static const struct port_setting firmware = {
+	.name = "firmware",
+	.code = "firmware-mismatch",
+	.noun = "firmware",
+	.found = found_firmware,
+	.severity = SEVERITY_WARNING,
+	.by_model = true,
+	.cause = "An update missed it, or the card was replaced.",
+	.fix = fix_firmware,
 };
 
 /* For what the map gives as a list of permitted values. */

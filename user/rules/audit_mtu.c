@@ -73,11 +73,26 @@ static void fix_netdev_mtu(struct finding *f, const struct audited *port, const 
 	"Its configuration leaves the MTU out, or has another. Small packets pass, and large ones are lost."
 
 static const struct port_setting link_mtu = {
-	"rdma-mtu", "mtu-mismatch", "RDMA MTU", found_link_mtu, wanted_link_mtu, SEVERITY_FAULT, true,
-	"The subnet manager takes the smaller of the two ends' MTUs.", fix_link_mtu,
-}, netdev_mtu = {
-	"mtu", "mtu-mismatch", "MTU", found_netdev_mtu, NULL, SEVERITY_FAULT, true, MTU_CAUSE,
-	fix_netdev_mtu,
+	.name = "rdma-mtu",
+	.code = "mtu-mismatch",
+	.noun = "RDMA MTU",
+	.found = found_link_mtu,
+	.wanted = wanted_link_mtu,
+	.severity = SEVERITY_FAULT,
+	.more_is_better = true,
+	.cause = "The subnet manager takes the smaller of the two ends' MTUs.",
+	.fix = fix_link_mtu,
+};
+
+static const struct port_setting netdev_mtu = {
+	.name = "mtu",
+	.code = "mtu-mismatch",
+	.noun = "MTU",
+	.found = found_netdev_mtu,
+	.severity = SEVERITY_FAULT,
+	.more_is_better = true,
+	.cause = MTU_CAUSE,
+	.fix = fix_netdev_mtu,
 };
 
 /* Where every like port is as low, they agree with each other, and only software can object. */

@@ -76,10 +76,11 @@ void audit_neighbours(struct audit *audit)
 		if (!port->cabled)
 			continue;
 		if (!n->source[0]) {
+			const char *otherwise = port->port->up ? "it has no way to ask" :
+								 "it is down";
+
 			audit_skip(audit, "switch", port->name, "%s",
-				   !port->port->up ? "it is down" :
-				   n->unread[0]	   ? n->unread :
-						     "it has no way to ask");
+				   n->unread[0] ? n->unread : otherwise);
 			continue;
 		}
 		check_switch(port);

@@ -201,16 +201,46 @@ static void fix_dscp(struct finding *f, const struct audited *port, const char *
 #define QOS_CAUSE "Its settings were not applied at boot, or were lost when the driver restarted."
 
 static const struct port_setting pfc = {
-	"pfc", "pfc-mismatch", "PFC priorities", found_pfc, wanted_pfc, SEVERITY_FAULT, false,
-	QOS_CAUSE, fix_pfc,
-}, ecn = {
-	"ecn", "ecn-mismatch", "ECN", found_ecn, wanted_ecn, SEVERITY_WARNING, false, QOS_CAUSE, fix_ecn,
-}, global_pause = {
-	"global-pause", "pause-mismatch", "global pause", found_pause, wanted_pause, SEVERITY_WARNING,
-	false, QOS_CAUSE, fix_pause,
-}, dscp = {
-	"dscp", "dscp-mismatch", "trust and DSCP map", found_dscp, NULL, SEVERITY_WARNING, false,
-	QOS_CAUSE, fix_dscp,
+	.name = "pfc",
+	.code = "pfc-mismatch",
+	.noun = "PFC priorities",
+	.found = found_pfc,
+	.wanted = wanted_pfc,
+	.severity = SEVERITY_FAULT,
+	.cause = QOS_CAUSE,
+	.fix = fix_pfc,
+};
+
+static const struct port_setting ecn = {
+	.name = "ecn",
+	.code = "ecn-mismatch",
+	.noun = "ECN",
+	.found = found_ecn,
+	.wanted = wanted_ecn,
+	.severity = SEVERITY_WARNING,
+	.cause = QOS_CAUSE,
+	.fix = fix_ecn,
+};
+
+static const struct port_setting global_pause = {
+	.name = "global-pause",
+	.code = "pause-mismatch",
+	.noun = "global pause",
+	.found = found_pause,
+	.wanted = wanted_pause,
+	.severity = SEVERITY_WARNING,
+	.cause = QOS_CAUSE,
+	.fix = fix_pause,
+};
+
+static const struct port_setting dscp = {
+	.name = "dscp",
+	.code = "dscp-mismatch",
+	.noun = "trust and DSCP map",
+	.found = found_dscp,
+	.severity = SEVERITY_WARNING,
+	.cause = QOS_CAUSE,
+	.fix = fix_dscp,
 };
 
 /* The plane's DSCP has to land on a lossless priority. On a lossy fabric, any will do. */

@@ -62,6 +62,7 @@ static struct pcie nic_standard(const struct audited *port)
 
 	vec_for_each(other, port->all) {
 		if (!port->compute || !other->function || !are_alike(port, other) ||
+		    !are_same_model(port, other) ||
 		    !pcie_text(other->function->mts, other->function->width).s[0])
 			continue;
 		best.mts = MAX(best.mts, other->function->mts);

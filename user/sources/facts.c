@@ -36,9 +36,10 @@ int facts_collect(struct facts *facts, struct model *counted,
 		facts->model = counted;
 		facts->borrowed = true;
 	}
-	inventory_read(&facts->inventory, facts->model);
 	facts_read_routing(facts);
 	if (probe)
 		reach_endpoints(facts);
+	/* Last, since a driver that hangs in it keeps RTNL. */
+	inventory_read(&facts->inventory, facts->model);
 	return 0;
 }

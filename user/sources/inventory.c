@@ -8,6 +8,7 @@
 #include "sources/inventory_parts.h"
 
 #define PATIENCE_MS 1500
+#define SOFT_ROCE_SAVING 16 /* bytes of header that it does not allow for */
 #define NO_ANSWER "its driver is not answering"
 
 /* An errand's own copies. It may outlive the inventory, so it points to nothing there. */
@@ -287,9 +288,10 @@ static void derive(struct inventory *inventory, const struct model *model, unsig
 {
 	const struct upper_details *bond = inventory_upper(inventory, model->s.ports[row].bond);
 	struct port_details *port = &inventory->ports.at[row];
+	__u64 mtu = bond ? bond->mtu : port->net.mtu;
 
-	if (!strcmp(port->rdma.link_layer, "Ethernet"))
-		port->rdma.mtu = roce_mtu(bond ? bond->mtu : port->net.mtu);
+	if (!strcmp(port->rdma.link_layer, "Ethernet") && mtu != PS_UNKNOWN)
+		port->rdma.mtu = roce_mtu(mtu + (model->s.ports[row].soft ? SOFT_ROCE_SAVING : 0));
 	if (!port->driver_version[0])
 		copy_name(port->driver_version, port->net.driver_version);
 	if (!files_are_live())

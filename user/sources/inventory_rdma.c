@@ -4,6 +4,7 @@
 #include "sources/files.h"
 #include "sources/gids.h"
 #include "sources/inventory_parts.h"
+#include "sources/rdma.h"
 
 #define DEVICE "/sys/class/infiniband/%s"
 #define PKEY_SLOTS 128
@@ -91,7 +92,8 @@ void rdma_read_details(struct rdma_details *rdma, const struct ps_port *names,
 	attribute_text(rdma->model, device.s, "hca_type");
 	attribute_text(rdma->node_guid, device.s, "node_guid");
 	attribute_text(rdma->system_guid, device.s, "sys_image_guid");
-	attribute_text(rdma->link_layer, port.s, "link_layer");
+	rdma_read_link_layer(rdma->link_layer, sizeof(rdma->link_layer), names->device,
+			     names->rdma_port);
 	read_state(rdma->state, sizeof(rdma->state), port.s, "state");
 	read_state(rdma->physical_state, sizeof(rdma->physical_state), port.s, "phys_state");
 	/* A port that is down reports a placeholder. */
@@ -103,6 +105,8 @@ void rdma_read_details(struct rdma_details *rdma, const struct ps_port *names,
 	rdma->lid = attribute_number(port.s, "lid");
 	rdma->sm_lid = attribute_number(port.s, "sm_lid");
 	read_pkeys(rdma, names, lists);
-	attribute_errors(&rdma->errors, &rdma->new_errors, port.s, "counters/symbol_error",
-			 "counters/port_rcv_errors");
+	/* Only root can tell which ports manage an NVSwitch, and reading their counters logs errors. */
+	if (names->planes)
+		attribute_errors(&rdma->errors, &rdma->new_errors, port.s, "counters/symbol_error",
+				 "counters/port_rcv_errors");
 }

@@ -64,6 +64,16 @@ static __u32 find_netdev(const struct node *node, const struct rdma_port *port, 
 	return 0;
 }
 
+/* As libibumad has it, a port with a LID that names no link layer is InfiniBand. */
+void rdma_read_link_layer(char *layer, size_t size, const char *device, __u32 port)
+{
+	__u64 lid;
+
+	if (files_read(layer, size, PORT "/link_layer", device, port) == -ENOENT &&
+	    !files_read_number(&lid, PORT "/lid", device, port))
+		copy_string(layer, "InfiniBand", size);
+}
+
 static void read_device(struct node *node, const char *device)
 {
 	CLEANUP(closedirp) DIR *dir = files_list(DEVICES "/%s/ports", device);
@@ -87,7 +97,7 @@ static void read_device(struct node *node, const char *device)
 			bus_read(&port->bus, "infiniband", device);
 		port->ifindex = find_netdev(node, port, parent);
 		port->standard = files_exist(PORT "/counters", device, port->number);
-		files_read(layer, sizeof(layer), PORT "/link_layer", device, port->number);
+		rdma_read_link_layer(layer, sizeof(layer), device, port->number);
 		port->infiniband = !strcmp(layer, "InfiniBand");
 		port->ethernet = !strcmp(layer, "Ethernet");
 		port->internal = port->infiniband && manages_nvswitch(port);

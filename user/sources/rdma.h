@@ -8,6 +8,9 @@
 /* Adds the RDMA ports to a node whose links have been read. */
 void rdma_read_ports(struct node *node);
 
+/* "InfiniBand", "Ethernet", "Unknown" or "". */
+void rdma_read_link_layer(char *layer, size_t size, const char *device, __u32 port);
+
 /* Changes when a device comes, goes or is renamed. Asks no driver. */
 __u64 rdma_fingerprint(void);
 
