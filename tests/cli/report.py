@@ -54,7 +54,7 @@ def test_both_formats_have_every_part():
         contains(text, "Handover record: gpu001.hall2.example.org", "02:00:00:01:00:01",
                  "0000:14:00.0", "leaf-00-0 port swp1", "RoCE 400 Gb/s", "FEC rs, MTU 4200",
                  "active in bond0 (802.3ad)", "default via 198.18.0.1 table 100", "VLAN 40",
-                 "VRF blue", "28.39.1002", "1.13", "MMA4Z00-NS", "Dana Okafor", "192.0.2.0/25",
+                 "VRF blue", "28.39.1002", "1.13", "MMA4Z00-NS", "Platform Oncall", "192.0.2.0/25",
                  "ssh 22/tcp", "800 Gb/s", "metrics.hall2.example.org", "gpu-leak-tcp",
                  "ticket 4711", "2027-03-31", "BMC recovery", "recorded by hand", "not run",
                  "rail1 went down")
@@ -115,14 +115,14 @@ def test_since_counts_back_from_the_snapshot():
 def test_no_original_survives_redaction():
     snapshot = stored()
     snapshot["findings"][0]["fix"] += (
-        " Ask mwright or DANA@Example.org; see /home/kchen/log, https://wiki.corp/x and gpu017."
+        " Ask trainer7 or PLATFORM@Example.org; see /home/builder3/log, https://wiki.corp/x and gpu017."
         " Peers: [2001:db8:7::9]:22, fe80::200:1:aa:bb%rail0, 203.0.113.9:4791, ::ffff:192.0.2.77,"
-        " 0x0200000100001400, enx020000010001, 02-00-00-01-00-01, leaf-07-3, Okafor.")
+        " 0x0200000100001400, enx020000010001, 02-00-00-01-00-01, leaf-07-3, Oncall.")
     originals = set(re.findall(
         r"(?:\d+\.){3}\d+|(?:\w\w[:-]){5}\w\w|(?:\w{4}:){3}\w{4}|2001:db8|200:1:aa:bb",
         json.dumps(snapshot))) - {"0.0.0.0"}
-    originals |= {"gpu001", "gpu017", "hall2", "example.org", "leaf-0", "mwright", "dana", "okafor",
-                  "kchen", "wiki", "MT2301FT04217", "0200000100001400", "020000010001", "Reyes"}
+    originals |= {"gpu001", "gpu017", "hall2", "example.org", "leaf-0", "trainer7", "platform@", "oncall",
+                  "builder3", "wiki", "MT2301FT04217", "0200000100001400", "020000010001", "Cabling Crew"}
     for form in FORMATS:
         plain, text = report(snapshot, form).lower(), report(snapshot, form, "--redact").lower()
         assert sum(word.lower() in plain for word in originals) > 35
@@ -155,7 +155,7 @@ def test_text_from_devices_and_maps_stays_text():
     snapshot["host"] = hostile
     port(snapshot, "rail0")["neighbour"]["name"] = hostile
     snapshot["findings"][0].update(summary=hostile, fix="one\n\n# two\x1b[2J")
-    snapshot["map"]["text"] = snapshot["map"]["text"].replace("Dana Okafor", json.dumps(hostile))
+    snapshot["map"]["text"] = snapshot["map"]["text"].replace("Platform Oncall", json.dumps(hostile))
 
     page = Page(report(snapshot, "--format=html"))
     equal(page.tags, Page(report(stored(), "--format=html")).tags)

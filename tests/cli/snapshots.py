@@ -67,7 +67,7 @@ def test_version_1_still_opens_whole():
         pause="on", rx_paused_percent=12.5)
     findings = ask("findings", "--snapshot", STORED)
     has(only(findings["findings"]), code="gpu-leak-tcp", peers=["198.18.0.131"], pids=[4242, 4243],
-        user="mwright", job=88177, container="9d" * 32, bytes=3 << 40,
+        user="trainer7", job=88177, container="9d" * 32, bytes=3 << 40,
         since="2027-01-02T02:41:07Z")
     for job, wanted in ("88177", findings["findings"]), ("1", []):
         has(ask("findings", "--snapshot", STORED, "--job", job), findings=wanted)

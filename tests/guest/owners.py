@@ -156,11 +156,14 @@ def test_a_job_answers_after_its_end_and_after_the_agents():
     remembered(**NOBODY)
     has(ask("findings", "--job", "117", user=1000), findings=[], jobs=[], exit=3)
     contains(planestat("findings", "--job", "999").stdout, "nothing is known of job 999")
+    cut_short = Rank(jobs.slurm(118))
+    cut_short.call(jobs.send, **LEAK)
     agent.stop()
     remembered()
     contains(planestat("jobs").stdout, "117", "storage", "3.1 MiB")
     agent.start()
     remembered()
+    has(only(ask("findings", "--job", "118")["findings"]), open=False, cleared=None)
 
 
 tap.main(setup)

@@ -8,6 +8,9 @@
 #define FINDING_PEERS 16
 #define FINDING_PIDS 16
 
+/* It was open when its agent stopped, and the next has not found it. */
+#define CLEARED_UNSEEN (-1)
+
 enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_FAULT };
 enum blame { BLAME_JOB, BLAME_NODE, BLAME_FABRIC };
 
@@ -24,7 +27,8 @@ struct finding_record {
 	char peers[FINDING_PEERS * 48]; /* with commas between */
 	__u32 pids[FINDING_PIDS]; /* up to the first 0 */
 	__u64 bytes; /* or PS_UNKNOWN */
-	__s64 since, cleared; /* in seconds since the epoch, or 0 */
+	__s64 since,
+		cleared; /* in seconds since the epoch, or 0; or the latter may be CLEARED_UNSEEN */
 	char summary[160], evidence[512], cause[640], fix[TEXT_MAX / 2];
 	char waiver_reason[160], waiver_expires[12];
 	bool waived; /* with a reason but not this, the waiver has expired */

@@ -102,6 +102,7 @@ struct routing {
 	bool failed; /* it should have answered */
 	bool more_routes; /* than are kept */
 	bool routes_guests; /* to containers, virtual machines or tunnels */
+	bool by_other_map; /* than the one that is being applied, so the kernel was asked other questions */
 	bool listeners_read, probed;
 	VEC(struct route) routes; /* not those of containers, nor the local table */
 	VEC(struct route_rule) rules;

@@ -67,6 +67,15 @@ static void write_fix(struct finding *f, const struct facts *facts, bool ipv4)
 	}
 }
 
+static bool forwards(const struct facts *facts, bool ipv4)
+{
+	vec_for_each(conf, &facts->routing.netconfs)
+		if (facts_planes(facts, conf->ifindex) &&
+		    (ipv4 ? conf->forwards_ipv4 : conf->forwards_ipv6))
+			return true;
+	return false;
+}
+
 static void check_family(struct audit *audit, bool ipv4)
 {
 	const struct facts *facts = audit->facts;
@@ -85,6 +94,12 @@ static void check_family(struct audit *audit, bool ipv4)
 		audit_skip(
 			audit, "forwarding", family,
 			"it is on, as containers need; only the firewall, which is not read, can keep the planes apart");
+		return;
+	}
+	if (worst < CROSSING_UNMEANT && facts->routing.by_other_map && forwards(facts, ipv4)) {
+		audit_skip(
+			audit, "forwarding", family,
+			"it is on, and the snapshot followed it only between its own map's planes");
 		return;
 	}
 	if (worst < CROSSING_UNMEANT) {

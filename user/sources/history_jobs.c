@@ -252,6 +252,8 @@ static int read_findings(sqlite3 *db, __u32 job, __s64 since_ms, struct model *m
 		/* These two index tables of names. */
 		record.severity = MIN(record.severity, SEVERITY_FAULT);
 		record.blame = MIN(record.blame, BLAME_FABRIC);
+		if (!record.cleared && model->s.agent_pid)
+			record.cleared = CLEARED_UNSEEN;
 		if (at == newer)
 			*vec_push(&model->job_findings) = record;
 	}

@@ -230,6 +230,7 @@ int snapshot_read(struct snapshot *snapshot, const char *path, const char *map_p
 	if (check_node(&facts->node, error) || build_map(snapshot, map_path, error))
 		return -EINVAL;
 
+	facts->routing.by_other_map = map_path;
 	facts->model = model_new();
 	model_compile(facts->model, &facts->map, &facts->node);
 	copy_name(facts->model->s.hostname, snapshot->hostname);

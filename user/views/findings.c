@@ -29,8 +29,10 @@ static void tell_finding(struct output *out, const struct finding_record *f)
 
 	output_line(out, "%s %s%s%s: %s%s", f->waived ? "WAIVED" : titles[f->severity], f->code,
 		    f->since ? text_local_time(f->since, since).s : "",
-		    f->cleared ? text_local_time(f->cleared, ", cleared at %T").s : "", f->summary,
-		    f->inferred ? " (inferred)" : "");
+		    f->cleared > 0 ? text_local_time(f->cleared, ", cleared at %T").s :
+		    f->cleared	   ? ", until its agent stopped" :
+				     "",
+		    f->summary, f->inferred ? " (inferred)" : "");
 	output_line(out, "  evidence  %s", f->evidence);
 	output_line(out, "  cause     %s (%s)", f->cause,
 		    f->cause_observed ? "observed" : "inferred");
@@ -58,7 +60,8 @@ void show_finding(struct output *out, const struct finding_record *f)
 	show_identity(out, &f->owner, f->saved ? or_null(f->user) : user_name(f->owner.uid));
 	output_bytes(out, "bytes", NULL, f->bytes);
 	output_text(out, "since", NULL, f->since ? text_utc(f->since).s : NULL);
-	output_text(out, "cleared", NULL, f->cleared ? text_utc(f->cleared).s : NULL);
+	output_flag(out, "open", !f->cleared);
+	output_text(out, "cleared", NULL, f->cleared > 0 ? text_utc(f->cleared).s : NULL);
 	output_text(out, "evidence", NULL, f->evidence);
 	output_flag(out, "inferred", f->inferred);
 	output_text(out, "cause", NULL, f->cause);
