@@ -47,7 +47,7 @@ kselftests: build/planestat build/asan/planestat $(TOOLS) build/tests/tools/cni.
 	printf 'planestat:%s\n' $(GUEST_TESTS) >build/kselftest/kselftest-list.txt
 
 test test-all: lab
-	@$(AGAIN) $(UNIT_TESTS)
+	@$(AGAIN) $(UNIT_TESTS) static
 	@tests/lab/mkmodules build $(KERNELS)
 	@tests/lab/mkmodules dkms $(KERNELS)
 	@$(if $(filter test-all,$@),tests/slow/clients)

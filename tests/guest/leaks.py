@@ -149,7 +149,7 @@ def test_stray_route_is_a_wrong_egress():
     defer(ip, f"route del {STOR.b} dev mgmt0")
     finding = finding_of(traffic.send(STOR.b, BULK))
     has(finding, code="wrong-egress", blame="node", netdev="mgmt0", expected_plane="storage")
-    contains(finding["fix"], f"ip route get {STOR.b}")
+    contains(finding["fix"], f"ip route del {STOR.b}/32 dev mgmt0")
     # With the peer in the storage subnet, BeeGFS's port is evidence enough.
     has(finding_of(traffic.send(STOR.b, BULK, port=8003)), code="storage-leak")
 

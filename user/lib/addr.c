@@ -85,6 +85,18 @@ struct word protocol_text(__u8 protocol)
 	return word;
 }
 
+bool addr_is_loopback(const union ps_addr *addr)
+{
+	return ps_addr_is_ipv4(addr) ? addr->bytes[12] == 127 :
+				       !memcmp(addr, &in6addr_loopback, sizeof(*addr));
+}
+
+bool addr_is_link_local(const union ps_addr *addr)
+{
+	return ps_addr_is_ipv4(addr) ? addr->bytes[12] == 169 && addr->bytes[13] == 254 :
+				       addr->bytes[0] == 0xfe && (addr->bytes[1] & 0xc0) == 0x80;
+}
+
 unsigned int addr_shortest(const union ps_addr *addr)
 {
 	return ps_addr_is_ipv4(addr) ? IPV4_OFFSET : 0;

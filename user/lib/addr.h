@@ -36,6 +36,10 @@ static inline bool addr_is_absent(const union ps_addr *addr)
 	return !addr->halves[0] && !addr->halves[1];
 }
 
+/* In either family. */
+bool addr_is_loopback(const union ps_addr *addr);
+bool addr_is_link_local(const union ps_addr *addr);
+
 /* The length, out of 128, of the prefix that holds every address of @addr's family. */
 unsigned int addr_shortest(const union ps_addr *addr);
 

@@ -52,10 +52,66 @@ const char *habitat_file(const struct habitat *h, enum origin origin)
 	return origin == ORIGIN_SYSTEM_FILE ? "/etc/nccl.conf" : NULL;
 }
 
-const struct habitat_route *habitat_route(const struct habitat *h, const union ps_addr *to)
+void habitat_add_hca(struct habitat *h, const struct rdma_port *port)
+{
+	struct habitat_hca *hca = &h->hcas[h->nr_hcas];
+
+	if (port->internal)
+		return;
+	if (h->nr_hcas == HABITAT_HCAS) {
+		habitat_forget(h, PART_DEVICES);
+		return;
+	}
+	*hca = (struct habitat_hca){ .port = port->number,
+				     .active = port->active,
+				     .infiniband = port->infiniband };
+	copy_name(hca->device, port->device);
+	copy_name(hca->pci, port->bus.pci);
+	h->nr_hcas++;
+}
+
+const struct habitat_hca *habitat_hca(const struct habitat *h, const char *device,
+				      unsigned int port)
+{
+	habitat_for_each(hca, h, hcas)
+		if (!strcmp(hca->device, device) && (!port || hca->port == port))
+			return hca;
+	return NULL;
+}
+
+const struct habitat_gid *habitat_gid(const struct habitat *h, const struct habitat_hca *hca,
+				      long long index)
+{
+	habitat_for_each(gid, h, gids)
+		if (&h->hcas[gid->hca] == hca && gid->index == index)
+			return gid;
+	return NULL;
+}
+
+const struct habitat_interface *habitat_interface_named(const struct habitat *h, const char *name)
+{
+	habitat_for_each(interface, h, interfaces)
+		if (!strcmp(interface->name, name))
+			return interface;
+	return NULL;
+}
+
+const struct habitat_interface *habitat_interface_at(const struct habitat *h,
+						     const union ps_addr *addr)
+{
+	habitat_for_each(interface, h, interfaces)
+		if (addr_equal(&interface->addr, addr) ||
+		    (interface->loopback && addr_is_loopback(addr)))
+			return interface;
+	return NULL;
+}
+
+const struct habitat_route *habitat_route(const struct habitat *h, const union ps_addr *to,
+					  const union ps_addr *from)
 {
 	habitat_for_each(route, h, routes)
-		if (addr_equal(&route->to, to))
+		if (addr_equal(&route->to, to) &&
+		    addr_equal(&route->from, from ?: &(union ps_addr){ 0 }))
 			return route;
 	return NULL;
 }

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What one process finds around it: its network settings, devices, libraries and interfaces. The
- * record holds no pointers, and every string in it is terminated and printable.
+ * record holds no pointers, and what the process wrote in it has been made printable.
  */
 #ifndef PLANESTAT_MODEL_HABITAT_H
 #define PLANESTAT_MODEL_HABITAT_H
 
-#include <planestat/tables.h>
-#include "lib/base.h"
+#include "model/node.h"
 
 /* All that is kept of an environment. docs/causes.md lists them. */
 #define HABITAT_SETTINGS(X)            \
@@ -60,17 +59,19 @@ enum reach {
 	REACH_NO_UVERBS, /* the kernel offers it to no process */
 	REACH_NO_NODE,
 	REACH_MODE,
+	REACH_HOST_MODE, /* the same, of the node's own file */
 	REACH_CGROUP,
 	REACH_NODEV, /* by a mount option */
 };
 
 struct habitat_hca {
 	char device[PS_DEVICE_NAME];
+	char pci[PCI_NAME];
 	char provider[12]; /* as rdma-core names it; empty for a driver that is new to us */
 	__u16 uverbs; /* the number in /dev/infiniband/uverbsN */
 	__u8 port;
 	__u8 reach;
-	bool active, infiniband, ethernet;
+	bool active, infiniband;
 	bool lacks_provider;
 	bool keys_known; /* all its GIDs, or on InfiniBand its partition keys, are listed */
 };
@@ -111,11 +112,15 @@ struct resolved {
 	bool known; /* with no address, that it has none */
 };
 
-/* How an unbound socket reaches an address. */
+/* How an address is reached. */
 struct habitat_route {
 	union ps_addr to;
-	char netdev[PS_NETDEV_NAME]; /* empty if nothing does */
-	bool gateway, local;
+	union ps_addr from; /* with its netdev, as RDMA binds; all zeroes for an unbound socket */
+	union ps_addr gateway; /* or all zeroes */
+	char netdev[PS_NETDEV_NAME]; /* empty if nothing leads there */
+	__u32 table;
+	__u8 length; /* of the route that matched, out of 128 */
+	bool local;
 };
 
 /* The parts of a habitat. One that was not read says nothing. */
@@ -124,7 +129,7 @@ enum part {
 	PART_CONF, /* and those of nccl.conf */
 	PART_LIMITS,
 	PART_INTERFACES,
-	PART_DEVICES,
+	PART_DEVICES, /* every RDMA port is listed */
 	PART_NODES, /* in /dev/infiniband */
 	PART_LIBRARIES,
 	PARTS
@@ -141,8 +146,8 @@ enum part {
 #define HABITAT_GIDS 160
 #define HABITAT_PKEYS 96
 #define HABITAT_INTERFACES 64
-#define HABITAT_ROUTES 18
-#define HABITAT_PEERS (HABITAT_ROUTES - 2)
+#define HABITAT_PEERS 16
+#define HABITAT_ROUTES (HABITAT_PEERS + 4)
 
 struct habitat {
 	__u32 pid, uid;
@@ -167,7 +172,7 @@ struct habitat {
 	struct habitat_route routes[HABITAT_ROUTES];
 	struct resolved names[NAMES];
 	__u8 nr_hcas, nr_gids, nr_pkeys, nr_interfaces, nr_routes;
-	bool more_hcas, more_interfaces; /* than there was room for */
+	bool more_interfaces; /* than there was room for */
 };
 
 #define habitat_for_each(item, habitat, list)                  \
@@ -204,8 +209,20 @@ bool habitat_set(struct habitat *habitat, enum variable setting, const char *val
 /* NULL for the environment. */
 const char *habitat_file(const struct habitat *habitat, enum origin origin);
 
-/* NULL if it was not looked up. */
-const struct habitat_route *habitat_route(const struct habitat *habitat, const union ps_addr *to);
+/* Adds a port, unless it is an NVSwitch's or there is no room. */
+void habitat_add_hca(struct habitat *habitat, const struct rdma_port *port);
+
+/* Each of these is NULL if there is none. A @port of 0 is any, and a NULL @from is unbound. */
+const struct habitat_hca *habitat_hca(const struct habitat *habitat, const char *device,
+				      unsigned int port);
+const struct habitat_gid *habitat_gid(const struct habitat *habitat, const struct habitat_hca *hca,
+				      long long index);
+const struct habitat_interface *habitat_interface_named(const struct habitat *habitat,
+							const char *name);
+const struct habitat_interface *habitat_interface_at(const struct habitat *habitat,
+						     const union ps_addr *addr);
+const struct habitat_route *habitat_route(const struct habitat *habitat, const union ps_addr *to,
+					  const union ps_addr *from);
 
 enum hca_naming { HCA_UNSET, HCA_SELECTED, HCA_EXCLUDED };
 

@@ -206,6 +206,16 @@ bool model_judges_otherwise(const struct model *a, const struct model *b);
 /* Removes what @uid may not see. */
 void model_restrict(struct model *model, uid_t uid);
 
+/* habitats.c: a process's habitat. The node's own ports and addresses stand in where it is not known. */
+void model_habitat(const struct model *model, __u32 pid, struct habitat *habitat);
+void model_lend_hcas(const struct model *model, struct habitat *habitat);
+void model_lend_interfaces(const struct model *model, struct habitat *habitat);
+
+/* The node's address that is @addr; and the one on @plane best placed to reach @peer. Either may be NULL. */
+const struct address *model_address(const struct model *model, const union ps_addr *addr);
+const struct address *model_address_on(const struct model *model, unsigned int plane,
+				       const union ps_addr *peer);
+
 /* NULL for PS_NO_PLANE. */
 const char *model_plane_name(const struct model *model, unsigned int plane);
 

@@ -121,6 +121,5 @@ bool address_same_prefix(const struct address *a, const struct address *b)
 
 bool address_is_link_local(const struct address *address)
 {
-	return ps_addr_is_ipv4(&address->addr) && address->addr.bytes[12] == 169 &&
-	       address->addr.bytes[13] == 254;
+	return addr_is_link_local(&address->addr);
 }

@@ -51,3 +51,18 @@ struct selection nccl_select(const char *selector, unsigned int limit, const cha
 	/* A list with no entry matches everything, so a bare ^ keeps nothing. */
 	return (struct selection){ .kept = !entries != negated };
 }
+
+struct phrase selection_text(const char *name, const char *selector,
+			     const struct selection *selection)
+{
+	struct phrase phrase = { "" };
+
+	if (*selector == '^')
+		append(phrase.text, "%s does not exclude it", name);
+	else if (selection->by_prefix)
+		append(phrase.text, "%s has %s, which is a prefix of it", name, selection->entry.s);
+	else
+		append(phrase.text, "%s %s", name,
+		       selection->entry.s[0] ? "names it" : "names nothing, and so keeps all");
+	return phrase;
+}

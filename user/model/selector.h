@@ -24,6 +24,15 @@ struct selection {
 /* NCCL's "[^][=]name[:port],...", of which it reads the first @limit entries. */
 struct selection nccl_select(const char *selector, unsigned int limit, const char *name, int port);
 
+/* A few words, returned by value. */
+struct phrase {
+	char text[288];
+};
+
+/* Why the variable @name, set to @selector, kept something. */
+struct phrase selection_text(const char *name, const char *selector,
+			     const struct selection *selection);
+
 #define NCCL_MAX_INTERFACES 16
 #define NCCL_MAX_HCAS 32
 

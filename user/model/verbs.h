@@ -36,6 +36,12 @@ const char *memory_name(enum ps_memory memory);
  */
 bool verbs_is_trial(const struct ps_request *asked, int error);
 
+/* Whether it gave a GID or a partition key. */
+static inline bool verbs_concerns_path(const struct ps_request *asked)
+{
+	return asked->flags & (PS_ASKED_GID | PS_ASKED_PKEY);
+}
+
 /* Whether a call failed for want of locked memory. Queues are pinned too, and not only regions. */
 bool verbs_hit_memlock(const struct ps_request *asked, int error, __u64 memlock_bytes,
 		       __u64 pinned_bytes);

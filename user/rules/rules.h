@@ -59,10 +59,7 @@ void waive(const struct model *model, struct finding *finding);
 /* causes.c: the blame, cause and fix of an offence. */
 void explain_offence(const struct model *model, struct finding *finding);
 
-/* routes.c: the cause and fix where the peer is on the right plane, but the port is not. */
-void explain_route(const struct model *model, struct finding *finding);
-
-/* The first subnet of @plane, or with @addr the longest that holds it; or NULL. */
+/* routes.c: the first subnet of @plane, or with @addr the longest that holds it; or NULL. */
 const struct ps_subnet *plane_subnet(const struct model *model, unsigned int plane,
 				     const union ps_addr *addr);
 

@@ -45,6 +45,6 @@ def connect(link, *options, device=None, local=None, to=None, program=QPMAKE, **
     process = spawn([program, *options, device, gid_index(device, local or link.a), to or link.b],
                     **who)
     line = process.stdout.readline()
-    assert line.startswith("connected"), line + process.stdout.read()
+    assert line.startswith("connected"), line
     process.qpn = int(line.split()[1])
     return process
