@@ -115,14 +115,16 @@ def test_since_counts_back_from_the_snapshot():
 def test_no_original_survives_redaction():
     snapshot = stored()
     snapshot["findings"][0]["fix"] += (
-        " Ask trainer7 or PLATFORM@Example.org; see /home/builder3/log, https://wiki.corp/x and gpu017."
+        " Ask trainer7 or PLATFORM@Example.org;"
+        " see /home/builder3/log, https://wiki.corp/x and gpu017."
         " Peers: [2001:db8:7::9]:22, fe80::200:1:aa:bb%rail0, 203.0.113.9:4791, ::ffff:192.0.2.77,"
         " 0x0200000100001400, enx020000010001, 02-00-00-01-00-01, leaf-07-3, Oncall.")
     originals = set(re.findall(
         r"(?:\d+\.){3}\d+|(?:\w\w[:-]){5}\w\w|(?:\w{4}:){3}\w{4}|2001:db8|200:1:aa:bb",
         json.dumps(snapshot))) - {"0.0.0.0"}
-    originals |= {"gpu001", "gpu017", "hall2", "example.org", "leaf-0", "trainer7", "platform@", "oncall",
-                  "builder3", "wiki", "MT2301FT04217", "0200000100001400", "020000010001", "Cabling Crew"}
+    originals |= {"gpu001", "gpu017", "hall2", "example.org", "leaf-0", "trainer7", "platform@",
+                  "oncall", "builder3", "wiki", "MT2301FT04217", "0200000100001400",
+                  "020000010001", "Cabling Crew"}
     for form in FORMATS:
         plain, text = report(snapshot, form).lower(), report(snapshot, form, "--redact").lower()
         assert sum(word.lower() in plain for word in originals) > 35
@@ -155,7 +157,8 @@ def test_text_from_devices_and_maps_stays_text():
     snapshot["host"] = hostile
     port(snapshot, "rail0")["neighbour"]["name"] = hostile
     snapshot["findings"][0].update(summary=hostile, fix="one\n\n# two\x1b[2J")
-    snapshot["map"]["text"] = snapshot["map"]["text"].replace("Platform Oncall", json.dumps(hostile))
+    snapshot["map"]["text"] = snapshot["map"]["text"].replace("Platform Oncall",
+                                                              json.dumps(hostile))
 
     page = Page(report(snapshot, "--format=html"))
     equal(page.tags, Page(report(stored(), "--format=html")).tags)

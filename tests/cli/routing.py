@@ -245,7 +245,8 @@ def test_forwarding_between_planes():
 def test_a_snapshot_cannot_vouch_for_forwarding_under_another_map():
     site = node()
     site.sh("sysctl -w net.ipv4.ip_forward=1")
-    site.run("snapshot", "-o", "/etc/one-plane.json", planes="planes: {inband: {ports: ['*0', '*1']}}")
+    site.run("snapshot", "-o", "/etc/one-plane.json",
+             planes="planes: {inband: {ports: ['*0', '*1']}}")
     check = site.audit("--snapshot", "/etc/one-plane.json").check("forwarding", "IPv4")
     equal(check["outcome"], "not checked")
 

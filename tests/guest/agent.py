@@ -9,16 +9,16 @@ import socket
 import struct
 
 from lib import openings, rdma, tap, traffic
-from lib.network import MGMT, RAIL0, STOR
+from lib.network import HAS_TCX, MGMT, RAIL0, STOR
 from lib.product import (LAB_MAP, NOBODY, SANITIZED, Agent, ask, finding_of, lab_map, load_module,
                          plane, planestat, port)
 from lib.shell import ip, read, run, sh, write
 from lib.tap import contains, defer, equal, eventually, has, only
 from lib.traffic import MIB
 
-HAS_TCX = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 6)
 SYS_BPF, BPF_OBJ_GET, BPF_LINK_CREATE, BPF_TCX_EGRESS, BPF_F_BEFORE = 321, 7, 28, 47, 1 << 3
-OUR_PROGRAMS = ["ps_accept", "ps_connect", "ps_egress", "ps_ingress", "ps_udp_bind"]
+OUR_PROGRAMS = ["ps_accept", "ps_connect", "ps_egress", "ps_ingress", "ps_open", "ps_udp_bind",
+                "ps_udp_close", "ps_verbs_return"]
 
 
 def loaded_programs():
@@ -88,7 +88,7 @@ def test_stop_and_cleanup_leave_nothing():
 
 def test_disable_removes_what_a_crash_left():
     Agent().crash()
-    agent = Agent("--disable", "owners")
+    agent = Agent("--disable", "owners,verbs")
     eventually(lambda: equal(loaded_programs(), ["ps_egress", "ps_ingress"]))
     leak()
     has(only(ask("findings")["findings"]), code="gpu-leak-tcp", pids=[], peers=[MGMT.b])
@@ -176,7 +176,7 @@ def test_gets_ahead_again_of_a_cni_that_comes_later():
 def test_tcx_is_used_where_the_kernel_has_it():
     Agent()
     equal("ps_ingress" in sh("tc filter show dev mgmt0 ingress"), not HAS_TCX)
-    equal(any("link_ingress" in pin for pin in os.listdir("/sys/fs/bpf/planestat/v1")), HAS_TCX)
+    equal(any("link_ingress" in pin for pin in os.listdir("/sys/fs/bpf/planestat/v2")), HAS_TCX)
 
 
 def test_another_kind_of_filter_or_qdisc_is_left_alone():
@@ -256,7 +256,7 @@ def test_users_see_only_their_own_unless_in_the_group():
                   [([theirs], [MGMT.b]), ([mine], [MGMT.b])])
     equal(visible(), everything)
     equal(visible(**{**NOBODY, "extra_groups": ["adm"]}), everything)
-    for path in "/sys/fs/bpf/planestat/v1", "/sys/kernel/debug/planestat":
+    for path in "/sys/fs/bpf/planestat/v2", "/sys/kernel/debug/planestat":
         assert run(["ls", path], check=False, **NOBODY).returncode
 
 

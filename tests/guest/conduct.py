@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""Leaks with no signature are inferred from a job's conduct, and its other traffic is left alone."""
+"""Leaks with no signature are inferred from a job's conduct; its other traffic is left alone."""
 import os
 import time
 
@@ -53,7 +53,8 @@ def quiet(*ranks):
 
 
 def connect_qp(rank, link, to=None, call=()):
-    rank.call(*call, jobs.queue_pair, link.device, rdma.gid_index(link.device, link.a), to or link.b)
+    index = rdma.gid_index(link.device, link.a)
+    rank.call(*call, jobs.queue_pair, link.device, index, to or link.b)
 
 
 def test_a_connection_older_than_the_agent():

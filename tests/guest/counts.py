@@ -78,7 +78,7 @@ def pinned_counts(netdev):
     """A port's bytes, read from the pinned maps by their BTF."""
     def dump(name, *key):
         return json.loads(sh(["bpftool", "-j", "map", "lookup" if key else "dump", "pinned",
-                              f"/sys/fs/bpf/planestat/v1/{name}", *key]))
+                              f"/sys/fs/bpf/planestat/v2/{name}", *key]))
 
     lane = only([{"index": e["formatted"]["key"], **e["formatted"]["value"]}
                  for e in dump("lanes")], ifindex=socket.if_nametoindex(netdev))

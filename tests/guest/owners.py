@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""Each flow, queue pair and finding is its true owner's, or nobody's; and a job outlives its end."""
+"""Each flow, queue pair and finding is its true owner's, or nobody's; and a job is remembered."""
 import os
 import signal
 import socket

@@ -10,7 +10,7 @@ import socket
 import time
 
 from lib import fakehca, frames, tap
-from lib.network import add_link
+from lib.network import HAS_TCX, add_link
 from lib.product import (NOBODY, SANITIZED, Agent, ask, lab_map, load_module, planestat,
                          unload_module)
 from lib.shell import finish, ip, read, sh, spawn, stop, write
@@ -18,7 +18,6 @@ from lib.tap import contains, defer, equal, eventually, has, only
 
 MAP, TRACE = "/tmp/record.yaml", "/tmp/trace.json"
 PLANES = lab_map("  external: {ports: [quiet0]}\n")
-HAS_TCX = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 6)
 MS = 1000  # in microseconds
 
 

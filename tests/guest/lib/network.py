@@ -18,6 +18,7 @@ RAIL1 = Link("rail1", "rxe_rail1", 25, "203.0.113.139", "203.0.113.140",
              "2001:db8:3::11", "2001:db8:3::12")
 LINKS = [MGMT, STOR, RAIL0, RAIL1]
 OVERLAY_SOURCE_PORT = 47000
+HAS_TCX = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 6)
 
 
 def add_rxe(link):
