@@ -210,7 +210,8 @@ def test_each_bond_fault():
             ("eth1", "", {"speed": 25000}, "", "link-speed", "warning"),
             ("eth1", "", {"duplex": "half"}, "", "link-duplex", "warning"),
             ("eth1", "bonding_slave", {"ad_aggregator_id": 2}, "", "bond-member-idle", "warning"),
-            ("bond0", "bonding", {"miimon": 0}, "", "bond-unmonitored", "warning"),
+            ("bond0", "bonding", {"miimon": 0}, "bond_members: 2", "bond-unmonitored",
+             "warning"),
             ("bond0", "bonding", {"ad_partner_mac": "00:00:00:00:00:00"}, "", "bond-no-partner",
              "warning"),
             ("bond0", "", {}, "bond_members: 4", "bond-members", "warning"),
@@ -218,6 +219,15 @@ def test_each_bond_fault():
         node = gpu_node(1)
         node.net(netdev, below, **files)
         has(problem(node.audit(inband=line), code, severity), netdev=netdev)
+
+
+def test_bond_that_the_map_asks_nothing_of():
+    node = gpu_node(1)
+    node.net("bond0", "bonding", miimon=0)
+    has(only(quiet(node.audit())["findings"]), code="bond-unmonitored", severity="info")
+    (node.net("eth1") / "master").unlink()
+    audit = quiet(node.audit(top="spare: [eth1]\n"))
+    has(only(audit["findings"]), code="bond-members", severity="info")
 
 
 def test_unused_virtual_functions_may_be_down():

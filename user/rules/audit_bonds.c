@@ -27,6 +27,14 @@ static struct finding *bond_fail(const struct bond *bond, const char *name, cons
 	return f;
 }
 
+/* Only the map can say that a bond is there for redundancy, and not just to give a NIC a name. */
+static enum severity lacking(const struct bond *bond)
+{
+	const struct design *design = &bond->first->design;
+
+	return design->bond_mode[0] || design->bond_members ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
 static void check_mode(const struct bond *bond)
 {
 	const char *name = bond->upper->netdev, *wanted = bond->first->design.bond_mode;
@@ -57,7 +65,7 @@ static void check_members(const struct bond *bond)
 		audit_pass(bond->first->audit, "bond-members", name, "%u", bond->members);
 		return;
 	}
-	f = bond_fail(bond, "bond-members", "bond-members", SEVERITY_WARNING);
+	f = bond_fail(bond, "bond-members", "bond-members", lacking(bond));
 	append(f->summary, "%s has %u member%s", name, bond->members,
 	       bond->members == 1 ? "" : "s");
 	if (wanted)
@@ -79,7 +87,7 @@ static void check_monitor(const struct bond *bond)
 		audit_pass(bond->first->audit, "bond-monitor", name, "it watches its members");
 	if (bond->upper->monitored != ANSWER_NO || bond->members < 2)
 		return;
-	f = bond_fail(bond, "bond-monitor", "bond-unmonitored", SEVERITY_WARNING);
+	f = bond_fail(bond, "bond-monitor", "bond-unmonitored", lacking(bond));
 	append(f->summary, "%s would not notice a member's failure", name);
 	append(f->evidence, "its miimon and arp_interval are both 0");
 	append(f->cause, "With no link monitor, it goes on sending into a dead link.");

@@ -247,7 +247,7 @@ static const struct port_setting dscp = {
 static void check_marking(const struct audited *port)
 {
 	const struct netdev_details *net = &port->details->net;
-	int value = port->design.dscp, digit = net->dscp[value];
+	int value = port->design.dscp, digit = (unsigned char)net->dscp[value];
 	int priority = digit >= '0' && digit < '0' + PS_PRIORITIES ? digit - '0' : 0;
 	bool trusted = !strcmp(net->trust, "dscp");
 	struct finding *f;
