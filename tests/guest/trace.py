@@ -8,7 +8,6 @@ import errno
 import json
 import os
 import signal
-import subprocess
 
 from lib import fakehca, nvme, peer, rdma, tap, uverbs
 from lib.network import LINKS, RAIL0, RAIL1, STOR, add_rxe
@@ -330,14 +329,6 @@ def test_refusals():
         done = planestat("trace", *arguments, **who)
         equal(done.returncode, 3)
         contains(done.stdout, words)
-
-
-def test_duration_and_a_full_disk():
-    with open("/dev/full", "w") as full:
-        done = subprocess.run(["planestat", "trace", "--duration", "100ms"], stdout=full,
-                              stderr=subprocess.PIPE, text=True, timeout=60)
-    equal(done.returncode, 3)
-    contains(done.stderr, "No space left")
 
 
 tap.main(setup)

@@ -8,6 +8,7 @@
 #include "views/trace.h"
 
 #define DEVICES "/sys/class/infiniband"
+#define LAST_WORDS_SECONDS 5
 
 struct session {
 	struct output out;
@@ -20,16 +21,16 @@ struct session {
 
 static volatile sig_atomic_t interrupted;
 
+/* The alarm ends a program whose output nobody is reading. */
 static void on_signal(int number)
 {
 	interrupted = 1;
+	alarm(LAST_WORDS_SECONDS);
 }
 
-/* A second signal ends the program, even one that is waiting for a reader of its output. */
 static void catch_signals(void)
 {
-	struct sigaction action = { .sa_handler = on_signal,
-				    .sa_flags = (int)(SA_RESTART | SA_RESETHAND) };
+	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
@@ -138,6 +139,8 @@ int command_trace(const struct options *options)
 	if (!s.trace)
 		return log_failure(&error);
 	code = run(&s, length_us);
+	/* Detaching takes seconds, and no signal would hurry it. */
+	signal(SIGALRM, SIG_IGN);
 	trace_close(&s.trace);
 	vec_free(&s.events);
 	return code;

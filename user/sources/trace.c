@@ -9,12 +9,16 @@
 #define MODULE_RETRY_MS 1000
 #define PRUNE_MS 10000
 
+struct named_node {
+	__u32 node;
+	char device[PS_DEVICE_NAME];
+};
+
 struct trace {
-	struct verbs_probes probes; /* with no program, if they were refused */
+	struct verbs_probes probes;
 	struct ring_buffer *calls;
 	__u64 calls_lost;
-	__u32 node; /* the last one named in this round, and its name */
-	char device[PS_DEVICE_NAME];
+	VEC(struct named_node) nodes; /* for one round, as a device can be renamed or replaced */
 
 	struct module *module;
 	struct error no_module;
@@ -89,6 +93,19 @@ static void forget_the_dead(struct trace *t)
 	roster_prune(&t->roster, process_is_alive, t->pruned_ms);
 }
 
+static const char *device_of(struct trace *t, __u32 node)
+{
+	struct named_node *fresh;
+
+	vec_for_each(known, &t->nodes)
+		if (known->node == node)
+			return known->device;
+	fresh = vec_push(&t->nodes);
+	fresh->node = node;
+	verbs_node_device(node, fresh->device);
+	return fresh->device;
+}
+
 static int add_call(void *context, void *data, size_t size)
 {
 	struct trace *t = context;
@@ -99,10 +116,7 @@ static int add_call(void *context, void *data, size_t size)
 	if (event->kind == TRACE_ASYNC)
 		return 0;
 	event->owner = owner_of_call(t, call);
-	if (call->node != t->node)
-		verbs_node_device(call->node, t->device);
-	t->node = call->node;
-	copy_name(event->device, t->device);
+	copy_name(event->device, device_of(t, call->node));
 	return 0;
 }
 
@@ -124,8 +138,7 @@ static void read_calls(struct trace *t)
 {
 	__u64 lost = __atomic_load_n(&t->probes.bpf->bss->lost, __ATOMIC_RELAXED);
 
-	t->node = 0;
-	t->device[0] = '\0';
+	t->nodes.n = 0;
 	ring_buffer__consume(t->calls);
 	add_lost(t, lost - t->calls_lost + count_abandoned(t), false);
 	t->calls_lost = lost;
@@ -147,7 +160,7 @@ static void read_module(struct trace *t, bool first)
 	add_lost(t, t->status.overwritten + (first ? 0 : t->status.missed - before.missed), true);
 	if (err) {
 		module_close(&t->module);
-		/* The usual reason, and the same words for as long as it lasts. */
+		/* It may have been reloaded; if not, opening it says why. */
 		t->module_tried_ms = 0;
 	}
 }
@@ -193,6 +206,7 @@ void trace_close(struct trace **trace)
 	roster_free(&t->roster);
 	story_free(&t->story);
 	vec_free(&t->pending);
+	vec_free(&t->nodes);
 	free(t);
 	*trace = NULL;
 }
@@ -215,7 +229,7 @@ void trace_read(struct trace *t, trace_events *events)
 		read_module(t, false);
 	if (!t->module && now_ms() - t->module_tried_ms >= MODULE_RETRY_MS)
 		open_module(t);
-	if (t->calls && verbs_probes_follow(&t->probes) && t->module)
+	if (verbs_probes_follow(&t->probes) && t->module)
 		module_start_trace(t->module, NULL);
 	if (now_ms() - t->pruned_ms >= PRUNE_MS)
 		forget_the_dead(t);

@@ -13,7 +13,7 @@
 
 /*
  * ib_uverbs reaches these through tables, so no compiler inlines them. Which exist depends on the
- * kernel and the drivers, but every ib_uverbs has the first.
+ * kernel, but every ib_uverbs has the first.
  */
 static const char *const handlers[] = {
 	/* Commands of write(), which an ioctl may also carry: */
@@ -37,94 +37,104 @@ static const char *const handlers[] = {
 	CORE("CQ_CREATE"),
 	CORE("QP_CREATE"),
 	CORE("SRQ_CREATE"),
-	DEVX("UMEM_REG"),
-	DEVX("OBJ_CREATE"),
-	DEVX("OBJ_MODIFY"),
 };
 
-static void detach(struct verbs_probes *probes)
+static const char *const devx_handlers[] = { DEVX("UMEM_REG"), DEVX("OBJ_CREATE"),
+					     DEVX("OBJ_MODIFY") };
+
+static void detach(struct probe_set *set)
 {
-	vec_for_each(link, &probes->links)
+	vec_for_each(link, &set->links)
 		bpf_link__destroy(*link);
-	probes->links.n = 0;
+	vec_free(&set->links);
 }
 
-static int attach_to(struct verbs_probes *probes, const struct bpf_program *program, bool on_return,
-		     const char *function)
+static int attach(struct probe_set *set, const struct bpf_program *program, bool on_return,
+		  const char *function)
 {
 	struct bpf_link *link = bpf_program__attach_kprobe(program, on_return, function);
 
 	if (!link)
 		return -errno;
-	*vec_push(&probes->links) = link;
+	*vec_push(&set->links) = link;
 	return 0;
 }
 
 /* The return goes first, so that no call is seen to begin and never to end. */
-static int attach_call(struct verbs_probes *probes, const char *function)
+static int attach_call(struct probe_set *set, const struct verbs_bpf *bpf, const char *function)
 {
-	const struct verbs_bpf *bpf = probes->bpf;
-	int err = attach_to(probes, bpf->progs.ps_verbs_return, true, function);
+	int err = attach(set, bpf->progs.ps_verbs_return, true, function);
 
 	if (!err && bpf->rodata->tracing)
-		err = attach_to(probes, bpf->progs.ps_verbs_enter, false, function);
+		err = attach(set, bpf->progs.ps_verbs_enter, false, function);
 	return err;
 }
 
-static int attach(struct verbs_probes *probes, struct error *error)
+static int attach_uverbs(struct probe_set *set, const struct verbs_bpf *bpf, struct error *error)
 {
-	const struct verbs_bpf *bpf = probes->bpf;
-
 	for (size_t i = 0; i < ARRAY_SIZE(handlers); i++) {
-		int err = attach_call(probes, handlers[i]);
+		int err = attach_call(set, bpf, handlers[i]);
 
-		if (err == -ENOENT && !i)
+		if (err == -ENOENT && !i && !set->loaded)
 			return fail(error, err,
 				    "ib_uverbs is not loaded; the probes attach when it is");
-		if (err && err != -ENOENT)
+		if (err && (err != -ENOENT || !i))
 			return fail_errno(error, err, "cannot probe %s", handlers[i]);
 	}
 	if (!bpf->rodata->tracing)
 		return 0;
 
 	/* Every object that its owner destroys goes this way. */
-	attach_call(probes, "uobj_destroy");
-	attach_to(probes, bpf->progs.ps_verbs_peer, true, "ib_peer_umem_get");
+	attach_call(set, bpf, "uobj_destroy");
+	attach(set, bpf->progs.ps_verbs_peer, true, "ib_peer_umem_get");
 	/* GCC splits off all but its first test, and has the callers go there. */
-	if (attach_to(probes, bpf->progs.ps_verbs_async, false, "ib_uverbs_async_handler.part.0"))
-		attach_to(probes, bpf->progs.ps_verbs_async, false, "ib_uverbs_async_handler");
+	if (attach(set, bpf->progs.ps_verbs_async, false, "ib_uverbs_async_handler.part.0"))
+		attach(set, bpf->progs.ps_verbs_async, false, "ib_uverbs_async_handler");
 	return 0;
 }
 
-/* A module's directory has a new inode each time that it is loaded. */
-static __u64 modules_now(void)
+static void renew_uverbs(struct verbs_probes *probes)
 {
-	struct stat uverbs = { 0 }, mlx5 = { 0 };
-
-	stat("/sys/module/ib_uverbs", &uverbs);
-	stat("/sys/module/mlx5_ib", &mlx5);
-	return uverbs.st_ino << 32 ^ mlx5.st_ino;
+	detach(&probes->uverbs);
+	probes->state.on = !attach_uverbs(&probes->uverbs, probes->bpf, &probes->state.why_not);
+	if (!probes->state.on)
+		detach(&probes->uverbs);
 }
 
-static int attach_anew(struct verbs_probes *probes)
+static void renew_mlx5(struct verbs_probes *probes)
 {
-	int err;
+	detach(&probes->mlx5);
+	for (size_t i = 0; i < ARRAY_SIZE(devx_handlers); i++)
+		attach_call(&probes->mlx5, probes->bpf, devx_handlers[i]);
+}
 
-	probes->modules = modules_now();
-	detach(probes);
-	err = attach(probes, &probes->state.why_not);
-	if (err)
-		detach(probes);
-	probes->state.on = !err;
-	return err;
+/* A module's directory has a new inode each time that it is loaded. */
+static bool came_or_went(struct probe_set *set, const char *directory)
+{
+	struct stat info = { 0 };
+	__u64 before = set->loaded;
+
+	stat(directory, &info);
+	set->loaded = info.st_ino;
+	return set->loaded != before;
+}
+
+static bool follow(struct verbs_probes *probes, bool first)
+{
+	bool uverbs = came_or_went(&probes->uverbs, "/sys/module/ib_uverbs");
+	bool mlx5 = came_or_went(&probes->mlx5, "/sys/module/mlx5_ib");
+
+	/* Either may be built in, and then have no directory. */
+	if (probes->bpf && (uverbs || first))
+		renew_uverbs(probes);
+	if (probes->bpf && (mlx5 || first))
+		renew_mlx5(probes);
+	return uverbs;
 }
 
 bool verbs_probes_follow(struct verbs_probes *probes)
 {
-	if (modules_now() == probes->modules)
-		return false;
-	attach_anew(probes);
-	return true;
+	return follow(probes, false);
 }
 
 static void configure(struct verbs_bpf *bpf, bool tracing)
@@ -164,7 +174,9 @@ int verbs_probes_open(struct verbs_probes *probes, bool tracing, struct error *e
 	if (err && err != -EPERM &&
 	    !libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_task_pt_regs, NULL))
 		error_describe(error, "the verbs probes need Linux 5.15");
-	if (!err && attach_anew(probes) && files_exist("/sys/module/ib_uverbs"))
+	if (!err)
+		follow(probes, true);
+	if (!err && !probes->state.on && probes->uverbs.loaded)
 		err = fail(error, -EIO, "%s", probes->state.why_not.text);
 	if (err)
 		verbs_probes_close(probes);
@@ -173,8 +185,8 @@ int verbs_probes_open(struct verbs_probes *probes, bool tracing, struct error *e
 
 void verbs_probes_close(struct verbs_probes *probes)
 {
-	detach(probes);
-	vec_free(&probes->links);
+	detach(&probes->uverbs);
+	detach(&probes->mlx5);
 	verbs_bpf__destroy(probes->bpf);
 	probes->bpf = NULL;
 }

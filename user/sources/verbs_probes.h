@@ -10,18 +10,23 @@
 #include "model/model.h"
 #include "verbs.skel.h"
 
-struct verbs_probes {
-	struct verbs_bpf *bpf;
-	struct layer_state state;
+/* The probes in one module. */
+struct probe_set {
 	VEC(struct bpf_link *) links;
-	__u64 modules; /* changes when one that is probed comes or goes */
+	__u64 loaded; /* differs each time that the module is; 0 while it is not */
+};
+
+struct verbs_probes {
+	struct verbs_bpf *bpf; /* NULL if they were refused */
+	struct layer_state state;
+	struct probe_set uverbs, mlx5;
 };
 
 /* Without @tracing, they only count failures. It is no failure that ib_uverbs is not loaded. */
 int verbs_probes_open(struct verbs_probes *probes, bool tracing, struct error *error);
 void verbs_probes_close(struct verbs_probes *probes);
 
-/* A kprobe dies with its module. Returns whether one came or went, and they were attached anew. */
+/* A kprobe dies with its module. Returns whether ib_uverbs has come or gone. */
 bool verbs_probes_follow(struct verbs_probes *probes);
 
 /* Who made a call. */
