@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """planestat trace under strain. LAB_CPUS=2 makes the races real."""
 import contextlib
+import os
 import signal
 import subprocess
 import threading
@@ -26,7 +27,8 @@ def test_more_calls_at_once_than_the_kernel_follows_are_counted():
 
     def accounted_for():
         lost = sum(event["lost_events"] for event in trace.events(event="lost"))
-        equal(len(trace.events(error="ETIMEDOUT")) + lost, len(threads))
+        # Each thread creates a queue pair, and modifies it twice.
+        equal(len(trace.events(pid=os.getpid())) + lost, 3 * len(threads))
         assert lost
 
     trace = Trace()

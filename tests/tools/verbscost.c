@@ -6,7 +6,7 @@
  * median and the mean of the nanoseconds that it took.
  *
  *   life  create a queue pair, take it to RTS, and destroy it
- *   data  arm the completion queue, post a receive and a send, wait, and poll
+ *   data  arm the completion queue, post a receive and a send, and poll; less the wait between
  */
 #include <err.h>
 #include <infiniband/verbs.h>
@@ -27,33 +27,44 @@ static struct ibv_qp *connect_to_itself(void)
 	return qp;
 }
 
-static void live(struct ibv_qp *unused)
-{
-	if (ibv_destroy_qp(connect_to_itself()))
-		errx(1, "cannot destroy a queue pair");
-}
-
-/* The send is not signalled, so the one completion is the receive's. */
-static void transfer(struct ibv_qp *qp)
-{
-	struct ibv_send_wr send = { .opcode = IBV_WR_SEND }, *bad_send;
-	struct ibv_recv_wr receive = { 0 }, *bad_receive;
-	struct ibv_wc completion;
-	void *context;
-
-	if (ibv_req_notify_cq(cq, 0) || ibv_post_recv(qp, &receive, &bad_receive) ||
-	    ibv_post_send(qp, &send, &bad_send) || ibv_get_cq_event(cq->channel, &cq, &context) ||
-	    ibv_poll_cq(cq, 1, &completion) != 1 || completion.status)
-		errx(1, "cannot send");
-	ibv_ack_cq_events(cq, 1);
-}
-
 static long now(void)
 {
 	struct timespec time;
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static long live(struct ibv_qp *unused)
+{
+	long began = now();
+
+	if (ibv_destroy_qp(connect_to_itself()))
+		errx(1, "cannot destroy a queue pair");
+	return now() - began;
+}
+
+/* The send is not signalled, so the one completion is the receive's. */
+static long transfer(struct ibv_qp *qp)
+{
+	struct ibv_send_wr send = { .opcode = IBV_WR_SEND }, *bad_send;
+	struct ibv_recv_wr receive = { 0 }, *bad_receive;
+	struct ibv_wc completion;
+	long began = now(), posting;
+	void *context;
+
+	if (ibv_req_notify_cq(cq, 0) || ibv_post_recv(qp, &receive, &bad_receive) ||
+	    ibv_post_send(qp, &send, &bad_send))
+		errx(1, "cannot post");
+	posting = now() - began;
+	if (ibv_get_cq_event(cq->channel, &cq, &context))
+		err(1, "cannot wait");
+	ibv_ack_cq_events(cq, 1);
+
+	began = now();
+	if (ibv_poll_cq(cq, 1, &completion) != 1 || completion.status)
+		errx(1, "the send failed");
+	return posting + now() - began;
 }
 
 static int by_size(const void *a, const void *b)
@@ -79,10 +90,7 @@ int main(int argc, char **argv)
 	qp = connect_to_itself();
 
 	for (long i = 0; i < count; i++) {
-		long began = now();
-
-		(*argv[1] == 'l' ? live : transfer)(qp);
-		times[i] = now() - began;
+		times[i] = (*argv[1] == 'l' ? live : transfer)(qp);
 		total += times[i];
 	}
 	qsort(times, count, sizeof(*times), by_size);

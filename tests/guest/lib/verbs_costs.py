@@ -30,7 +30,7 @@ def main():
             Agent()
         if trace:
             Trace("--pid", "1")
-        # At a real-time priority, Soft-RoCE's workers always take their turns in the same order.
+        # At a real-time priority, Soft-RoCE's workers cannot run in the middle of a call.
         now = [*measure("life", LIVES), measure("data", TRANSFERS, "chrt", "-f", "1")[0]]
         tap.leave_scope()
         bare = bare or now
