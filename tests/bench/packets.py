@@ -3,8 +3,8 @@
 """The cost per packet of a live agent's tc programs, beside the yardstick.
 
 Runs natively, in network and mount namespaces of its own, with a map of all
-five roles. The module and the socket hooks are system-wide, so they are left
-out; neither runs for a packet.
+five roles. The module, the socket hooks and the probes are system-wide, so
+they are left out; none runs for a packet.
 """
 import json
 import os
@@ -78,7 +78,7 @@ def main():
         file.write(MAP)
 
     with subprocess.Popen([PLANESTAT, "agent", "--map", "/run/planes.yaml",
-                           "--disable", "module,owners"],
+                           "--disable", "module,owners,verbs"],
                           stderr=subprocess.DEVNULL) as agent:
         try:
             measure(agent)
