@@ -14,7 +14,8 @@ NCCL = "/src/build/clients/nccl/lib/libnccl.so.2"
 
 def compare(env, library, pattern, command):
     whole = {**os.environ, **env}
-    taken = re.findall(pattern, run(command, env={**whole, "NCCL_DEBUG": "INFO"}, check=False).stdout)
+    done = run(command, env={**whole, "NCCL_DEBUG": "INFO"}, check=False)
+    taken = re.findall(pattern, done.stdout)
     predicted = [choice["name"] for choice in ask("preflight", env=whole)["choices"]
                  if (choice["library"], choice["role"]) == (library, "hca")]
     equal((env, set(predicted)), (env, set(taken)))
@@ -33,7 +34,7 @@ def test_nccl():
 def test_ucx():
     equal([compare(env, "UCX", r"verbs/(rxe_\w+:1)", ["ucx_info", "-p", "-u", "t"])
            for env in [{}, {"UCX_NET_DEVICES": "rxe_rail0:1,mgmt0"}, {"UCX_NET_DEVICES": "rxe_"},
-                       {"UCX_TLS": "tcp"}, {"UCX_TLS": "^ib"}, {"UCX_TLS": "^rc"}]],
+                       {"UCX_TLS": "tcp"}, {"UCX_TLS": "^ib"}, {"UCX_TLS": "rc"}]],
           [4, 1, 0, 0, 0, 4])
 
 
