@@ -74,7 +74,7 @@ bench: lab
 	@tests/lab/run $(K) python3 -m lib.costs </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.verbs_costs </dev/null
 
-C_FILES = $(shell find bpf include kmod tests user -name '*.[ch]')
+C_FILES = $(shell find bpf include kmod packaging tests user -name '*.[ch]')
 BPF_FILES = $(filter %.bpf.c,$(C_FILES))
 USER_FILES = $(filter-out kmod/% tests/fakehca/% %.h $(BPF_FILES),$(C_FILES))
 SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(bash|busybox)| shellcheck shell)' .ci packaging tests)

@@ -64,6 +64,9 @@ static void pick_by_host_name(const struct habitat *h, struct picks *picks)
 			picks_add(picks, interface, "the host name, %.40s, resolves to %s",
 				  host->name, addr_text(&host->addrs[i]).s);
 	}
+	/* Its address may be among those that were not listed. */
+	if (host->n && h->more_interfaces)
+		return;
 	habitat_for_each(interface, h, interfaces)
 		if (!picks->n && host->known && interface->loopback)
 			picks_add(picks, interface,

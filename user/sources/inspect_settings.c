@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A process's network settings: from its environment, then the user's nccl.conf, then the system's. */
+#include <limits.h>
 #include "lib/text.h"
 #include "sources/inspect.h"
 
@@ -26,11 +27,10 @@ static const char *value_of(const char *entry, const char *name)
 
 static char *path_under(const struct inspection *in, const char *directory, const char *name)
 {
-	CLEANUP(freep) char *path = NULL;
+	char path[PATH_MAX + 1] = "";
 
-	if (asprintf(&path, "%s/%s", directory, name) < 0)
-		path = NULL;
-	return inspect_path(in, path, strlen(must(path)));
+	append(path, "%s/%s", directory, name);
+	return inspect_path(in, path, strlen(path));
 }
 
 /* Besides the settings, a few variables say where files are. They are used, and not kept. */
