@@ -284,6 +284,14 @@ def test_subnets_in_no_plane_or_in_another():
     site.mend("address-misplaced", severity="fault", expected_plane="oob")
 
 
+def test_a_route_to_the_oob_plane_needs_no_ipmi():
+    site = node("route add 192.0.2.224/27 via 192.0.2.1", "route add 192.0.0.0/16 via 198.51.100.1")
+    equal([f for f in site.audit().whole["findings"] if f["code"] == "bmc-reachable"], [])
+    site.ip("route add 192.0.2.240/28 via 198.51.100.1")
+    finding = only(site.audit().whole["findings"], code="bmc-reachable", netdev="stor0")
+    contains(finding["evidence"], "192.0.2.240/28 through 198.51.100.1")
+
+
 def test_management_and_storage_may_share_a_port():
     site = Site(PLANESTAT, PLANES.replace("stor0", "mgmt0"), "route add default via 192.0.2.1",
                 "route add default via 2001:db8::1", mgmt0="192.0.2.11/25 2001:db8::11/64")

@@ -109,7 +109,7 @@ static void check_nic(const struct oob *oob)
 	       shared ? "dedicated" : "shared", shared ? "true" : "false");
 }
 
-static void check_route(const struct oob *oob, const struct bmc_route *route)
+static void check_route(const struct oob *oob, const struct bmc_route *route, const char *target)
 {
 	const struct facts *facts = oob->audit->facts;
 	const struct ps_tables *t = &facts->model->s.tables;
@@ -130,11 +130,11 @@ static void check_route(const struct oob *oob, const struct bmc_route *route)
 	}
 	f = oob_fail(oob, "bmc-isolation", route->netdev, "bmc-reachable",
 		     planes & ~t->by_role[PS_ROLE_INBAND] ? SEVERITY_FAULT : SEVERITY_WARNING);
-	f->netdev = route->netdev;
+	f->netdev = link ? link->name : NULL;
 	f->actual_plane = model_plane_name(facts->model, ps_first_plane(planes));
 	append(f->summary, "%s (%s) has a route to the BMC", route->netdev,
 	       f->actual_plane ?: "no plane");
-	append(f->evidence, "the kernel would reach %s %s%s", addr_text(&oob->bmc->address).s,
+	append(f->evidence, "the kernel would reach %s %s%s", target,
 	       direct ? "directly on that link" : "through ",
 	       direct ? "" : addr_text(&route->gateway).s);
 	append(f->cause, "%s",
@@ -154,7 +154,29 @@ static void check_isolation(const struct oob *oob)
 	else if (!inventory->bmc_routes.n)
 		audit_pass(oob->audit, "bmc-isolation", "", "this host has no route to the BMC");
 	vec_for_each(route, &inventory->bmc_routes)
-		check_route(oob, route);
+		check_route(oob, route, addr_text(&oob->bmc->address).s);
+}
+
+/* Without the BMC's address, a workload port's route into the oob plane is still wrong. */
+static void check_subnet_routes(const struct oob *oob)
+{
+	const struct facts *facts = oob->audit->facts;
+	const struct ps_tables *t = &facts->model->s.tables;
+	__u16 managing = t->by_role[PS_ROLE_OOB] | t->by_role[PS_ROLE_INBAND];
+
+	vec_for_each(route, &facts->routing.routes) {
+		const struct ps_subnet *subnet = subnet_around(t, &route->prefix);
+		struct bmc_route way = { .gateway = route->gateway, .by_default = ANSWER_NO };
+		__u16 planes = facts_planes(facts, route->ifindex);
+
+		/* A port's own prefix there is address-misplaced. */
+		if (!subnet || (subnet->planes & ~t->by_role[PS_ROLE_OOB]) ||
+		    route->length < subnet->length || addr_is_absent(&route->gateway) || !planes ||
+		    (planes & managing))
+			continue;
+		append(way.netdev, "%s", facts_netdev(facts, route->ifindex));
+		check_route(oob, &way, addr_prefix_text(&route->prefix, route->length).s);
+	}
 }
 
 void audit_oob(struct audit *audit)
@@ -170,6 +192,7 @@ void audit_oob(struct audit *audit)
 	if (oob.bmc->unread[0] || oob.bmc->channel == PS_UNKNOWN) {
 		audit_skip(audit, "bmc", "", "%s", oob.bmc->unread)->blind =
 			oob.plane && !strcmp(oob.bmc->unread, BMC_SILENT);
+		check_subnet_routes(&oob);
 		return;
 	}
 	check_address(&oob);
