@@ -289,6 +289,25 @@ def test_gloo_follows_the_host_name():
         check(image, env, "gloo-wrong", severity, "job", [cause], ["GLOO_SOCKET_IFNAME=ib0"])
 
 
+def test_gloo_follows_it_beside_a_tcp_compute_plane_too():
+    image = front(Image(PLANES % ("gpu0", ", transport: tcp"))).link("gpu0", "203.0.113.11/24")
+    image.write("etc", hosts="192.0.2.11 node1")
+    check(image, {"NCCL_SOCKET_IFNAME": "gpu0"}, "gloo-wrong", "info", "job",
+          ["eno1, on the inband plane"], ["GLOO_SOCKET_IFNAME=gpu0"])
+
+
+def test_a_bridge_that_comes_first_is_a_warning_with_no_map():
+    image = front(Image().link("br-x", "198.51.100.1/24", kind="bridge"))
+    check(image, {}, "bootstrap-wrong", "warning", "job", ["br-x"], ["NCCL_SOCKET_IFNAME==eno1"])
+
+
+def test_an_exclusion_that_takes_a_rail_by_prefix():
+    image = equip(infiniband().device("mlx5_2"))
+    image.planes = image.planes.replace("mlx5_11]", "mlx5_11, mlx5_2]")
+    check(image, {"NCCL_IB_HCA": "^mlx5_1"}, "rails-unused", "warning", "job",
+          ["mlx5_1 is a prefix, and so excludes mlx5_10"], ["NCCL_IB_HCA=="])
+
+
 def test_overlapping_netmasks_send_a_peers_traffic_by_the_slow_port():
     for transport, code, status in ("tcp", "gpu-leak-tcp", 2), ("rdma", "wrong-egress", 1):
         image = Image("planes:\n  inband: {ports: [eno1], subnets: [192.0.2.0/25]}\n"
@@ -421,7 +440,7 @@ def test_a_compute_plane_that_runs_tcp():
         image = front(Image(PLANES % ("gpu*", ", transport: tcp")))
         return image.link("gpu0", "203.0.113.1/25").link("gpu1", "203.0.113.129/25")
 
-    right = {"NCCL_SOCKET_IFNAME": "gpu"}
+    right = {"NCCL_SOCKET_IFNAME": "gpu", "GLOO_SOCKET_IFNAME": "gpu0"}
     quiet(node(), **right)
     # A vendor's plugin drives the rails, and NCCL's own sockets only set up.
     quiet(node().install("libnccl-net.so"), NCCL_SOCKET_IFNAME="eno1")
@@ -431,7 +450,8 @@ def test_a_compute_plane_that_runs_tcp():
             ({**right, "UCX_TLS": "tcp"}, "UCX takes eno1", "UCX_NET_DEVICES=gpu0,gpu1"),
             ({**right, "OMPI_MCA_btl_tcp_if_include": "192.0.2.0/24"}, "Open MPI takes eno1",
              "OMPI_MCA_btl_tcp_if_include=gpu0,gpu1")]:
-        check(node(), env, "gpu-leak-tcp", "fault", "job", [cause], [fix])
+        check(node(), {**env, "GLOO_SOCKET_IFNAME": "gpu0"}, "gpu-leak-tcp", "fault", "job",
+              [cause], [fix])
 
 
 def test_env_prints_what_a_shell_can_evaluate_and_it_mends_every_setting():

@@ -81,6 +81,7 @@ static void judge_bootstrap(struct forecast *forecast)
 	const struct habitat_interface *interface;
 	const char *defect, *selector = habitat_get(forecast->h, SET_NCCL_SOCKET_IFNAME);
 	FORECAST_ADVICE(a, forecast);
+	enum severity severity;
 	struct picks picks;
 
 	nccl_bootstrap(a.h, &picks);
@@ -108,6 +109,10 @@ static void judge_bootstrap(struct forecast *forecast)
 	/* A workstation is told only of a choice that looks like an accident. */
 	if (!is_clustered(forecast) && !(selector && *selector == '^') && !interface->inward)
 		return;
+	if (is_clustered(forecast))
+		severity = defect ? SEVERITY_FAULT : SEVERITY_WARNING;
+	else
+		severity = defect && interface->bridge ? SEVERITY_WARNING : SEVERITY_INFO;
 
 	advice_observe(&a, "NCCL takes the first interface that it keeps, %s (%s): %s. It %s.",
 		       interface->name, addr_text(&interface->addr).s, picks.at->why,
@@ -119,22 +124,19 @@ static void judge_bootstrap(struct forecast *forecast)
 			setting_text(a.h, SET_NCCL_SOCKET_IFNAME).text);
 	diagnose_nccl_selector(&a, SET_NCCL_SOCKET_IFNAME);
 	advise_advertising(&a);
-	forecast_raise(forecast, &a, "bootstrap-wrong",
-		       !is_clustered(forecast) ? SEVERITY_INFO :
-		       defect		       ? SEVERITY_FAULT :
-						 SEVERITY_WARNING,
+	forecast_raise(forecast, &a, "bootstrap-wrong", severity,
 		       "NCCL would advertise %s, which other nodes %s reach", interface->name,
 		       defect ? "cannot" : "may not");
 }
 
-/* Whether NCCL's own sockets are on the rails, as they are by default over IPoIB. */
+/* Whether NCCL's own sockets are on the rails, as they are for TCP, and by default over IPoIB. */
 static bool nccl_is_on_rails(const struct forecast *forecast)
 {
 	struct picks picks;
 
 	nccl_bootstrap(forecast->h, &picks);
 	return picks.n && (interface_planes(forecast->model, picks.at->interface) &
-			   rail_planes(forecast->model));
+			   compute_planes(forecast->model));
 }
 
 /* The job may not use Gloo at all, or only for a few small messages. */

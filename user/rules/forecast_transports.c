@@ -79,7 +79,7 @@ static void judge_nccl_hcas(struct forecast *forecast)
 	const char *selector = habitat_get(forecast->h, SET_NCCL_IB_HCA) ?: "";
 	unsigned int rails = 0, kept = 0;
 	FORECAST_ADVICE(a, forecast);
-	bool slip;
+	bool slip = false;
 
 	if (stray) {
 		if (nccl_transport(a.h) == TRANSPORT_RDMA)
@@ -89,15 +89,23 @@ static void judge_nccl_hcas(struct forecast *forecast)
 		return;
 	}
 	habitat_for_each(hca, a.h, hcas) {
+		struct selection selection = nccl_hca(a.h, hca);
+
 		if (!hca_is_rail(a.model, hca) || !hca_is_permitted(hca) || hca_is_efa(hca))
 			continue;
 		rails++;
-		kept += nccl_hca(a.h, hca).kept;
+		kept += selection.kept;
+		if (*selector == '^' && selection.by_prefix && !slip) {
+			advice_observe(&a,
+				       "With no = after the ^, %s is a prefix, and so excludes %s.",
+				       selection.entry.s, hca->device);
+			slip = true;
+		}
 	}
 	if (!kept || kept == rails)
 		return;
 	advice_observe(&a, "%s leaves the others out.", setting_text(a.h, SET_NCCL_IB_HCA).text);
-	slip = diagnose_nccl_selector(&a, SET_NCCL_IB_HCA);
+	slip |= diagnose_nccl_selector(&a, SET_NCCL_IB_HCA);
 	advise_nccl_hcas(&a);
 	forecast_raise(forecast, &a, "rails-unused", slip ? SEVERITY_WARNING : SEVERITY_INFO,
 		       "NCCL would use %u of %u rails", kept, rails);
