@@ -11,6 +11,7 @@ KSELFTEST = $(shell tests/lab/mksystem && . tests/lab/common.sh && echo $$SYSTEM
 # Lockdown cannot be lifted, so its test comes last.
 GUEST_TESTS := $(filter-out lockdown.py slow_%,$(notdir $(sort $(wildcard tests/guest/*.py)))) lockdown.py
 TOOLS := $(patsubst %.c,build/%,$(filter-out %.bpf.c,$(wildcard tests/tools/*.c)))
+LIBRARY_TOOLS := build/tests/tools/libcuda.so.1 build/tests/tools/instant.so
 UNIT_TESTS := $(patsubst %.c,build/asan/%,$(wildcard tests/unit/*.c))
 ASAN_OBJECTS := $(SOURCES:%.c=build/asan/%.o)
 AGAIN = $(MAKE) --no-print-directory -s -j$$(nproc)
@@ -35,11 +36,17 @@ $(UNIT_TESTS): %: %.o $(filter-out %/main.o,$(ASAN_OBJECTS))
 $(TOOLS): %: %.o
 	$(CC) $(CFLAGS) -o $@ $^ -libverbs -pthread
 
+build/tests/tools/libcuda.so.1: tests/tools/libraries/libcuda.c user/bench/libraries.h
+build/tests/tools/instant.so: tests/tools/libraries/instant.c
+$(LIBRARY_TOOLS):
+	@mkdir -p $(@D)
+	$(CC) $(PS_CPPFLAGS) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $(filter %.c,$^)
+
 build/tests/bench/pktcost: build/tests/bench/pktcost.o
 	$(CC) $(CFLAGS) -o $@ $^ -lbpf
 
 # The layout of an installed kselftest tree, which the guests copy.
-kselftests: build/planestat build/asan/planestat $(TOOLS) build/tests/tools/cni.bpf.o
+kselftests: build/planestat build/asan/planestat $(TOOLS) build/tests/tools/cni.bpf.o $(LIBRARY_TOOLS)
 	rm -rf build/kselftest
 	cp -r $(KSELFTEST) build/kselftest
 	cp -r tests/guest build/kselftest/planestat
@@ -73,6 +80,8 @@ bench: lab
 	@tests/lab/mkmodules build $(K)
 	@tests/lab/run $(K) python3 -m lib.costs </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.verbs_costs </dev/null
+	@tests/lab/run $(K) python3 -m lib.bench_costs </dev/null
+	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.bench_costs instructions </dev/null
 
 C_FILES = $(shell find bpf include kmod packaging tests user -name '*.[ch]')
 BPF_FILES = $(filter %.bpf.c,$(C_FILES))

@@ -29,12 +29,13 @@ enum {
 	OPT_SNAPSHOT,
 	OPT_REDACT,
 	OPT_FORMAT,
+	OPT_BENCH,
 	OPT_HELP,
 	OPT_VERSION,
 	OPTIONS
 };
 
-#define TAKES(option) (1U << OPT_##option)
+#define TAKES(option) (1ULL << OPT_##option)
 #define READER (TAKES(JSON) | TAKES(MAP) | TAKES(ROOT))
 
 /* How an option is stored, and where in struct options. */
@@ -65,7 +66,8 @@ static const struct {
 			      STORED(TEXT, ip_interval) },
 	[OPT_DURATION] = { "duration", "TIME", "record, trace: for how long",
 			   STORED(TEXT, duration) },
-	[OPT_OUTPUT] = { "output", "FILE", "record, snapshot, report: write it here (also -o)",
+	[OPT_OUTPUT] = { "output", "FILE",
+			 "record, snapshot, report, bench: write it here (also -o)",
 			 STORED(TEXT, output) },
 	[OPT_JOB] = { "job", "ID", "findings, jobs, flows, qps, trace: only this Slurm job",
 		      STORED(ID, job) },
@@ -82,6 +84,8 @@ static const struct {
 	[OPT_REDACT] = { "redact", NULL, "report: replace addresses, GUIDs and names",
 			 STORED(FLAG, redact) },
 	[OPT_FORMAT] = { "format", "NAME", "report: markdown or html", STORED(TEXT, format) },
+	[OPT_BENCH] = { "bench", "FILE",
+			"report: include results that bench saved; repeat for more" },
 	[OPT_HELP] = { "help", NULL, "show this text" },
 	[OPT_VERSION] = { "version", NULL, "show the version" },
 };
@@ -90,9 +94,10 @@ static const struct {
 static const struct command {
 	const char *name;
 	int (*run)(const struct options *options);
-	unsigned int takes;
+	__u64 takes;
 	const char *help;
 	bool takes_words;
+	const struct own_options *own; /* or NULL */
 } commands[] = {
 	{ "status", command_status, READER | TAKES(SNAPSHOT),
 	  "traffic and misroutes per plane and port (the default)" },
@@ -125,9 +130,12 @@ static const struct command {
 	{ "diff", command_diff, TAKES(JSON), "the odd nodes among the snapshots named after it",
 	  true },
 	{ "report", command_handover,
-	  READER | TAKES(SNAPSHOT) | TAKES(SINCE) | TAKES(REDACT) | TAKES(FORMAT) | TAKES(OUTPUT) |
-		  TAKES(PROBE),
+	  READER | TAKES(SNAPSHOT) | TAKES(SINCE) | TAKES(REDACT) | TAKES(FORMAT) | TAKES(BENCH) |
+		  TAKES(OUTPUT) | TAKES(PROBE),
 	  "the handover record, as Markdown or HTML" },
+	{ "bench", command_bench, TAKES(JSON) | TAKES(MAP) | TAKES(OUTPUT),
+	  "prove each rail to a peer; planestat bench --help has its options", true,
+	  &bench_options },
 	{ "doctor", command_doctor, READER, "what can be seen on this node, and why not the rest" },
 	{ "map init", command_map_init, TAKES(JSON) | TAKES(ROOT),
 	  "draft a plane map from this node" },
@@ -139,6 +147,17 @@ static const struct command {
 	  "watch the node, in the foreground; SIGHUP reloads the map" },
 };
 
+static void print_option(int width, char letter, const char *name, const char *argument,
+			 const char *help)
+{
+	struct word usage = { "" };
+
+	if (letter)
+		append(usage.s, "-%c, ", letter);
+	append(usage.s, "--%s %s", name, argument ?: "");
+	printf("  %-*s%s\n", width, usage.s, help);
+}
+
 static void print_help(void)
 {
 	puts("Usage: planestat [COMMAND] [OPTION...]\n"
@@ -146,13 +165,23 @@ static void print_help(void)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-20s%s\n", commands[i].name, commands[i].help);
 	puts("\nOptions:");
-	for (size_t i = 0; i < OPTIONS; i++) {
-		struct word usage = { "" };
-
-		append(usage.s, "--%s %s", option_table[i].name, option_table[i].argument ?: "");
-		printf("  %-20s%s\n", usage.s, option_table[i].help);
-	}
+	for (size_t i = 0; i < OPTIONS; i++)
+		print_option(20, 0, option_table[i].name, option_table[i].argument,
+			     option_table[i].help);
 	puts("\nExit codes: 0 fine, 1 warning, 2 fault, 3 could not tell or bad usage.");
+}
+
+static void print_own_help(const struct command *command)
+{
+	const struct own_options *own = command->own;
+
+	puts(own->usage);
+	for (const struct own_option *row = own->rows; row < own->rows + own->n; row++) {
+		if (row->heading)
+			printf("\n%s:\n", row->heading);
+		print_option(28, row->letter, row->name, row->argument, row->help);
+	}
+	puts(own->ending);
 }
 
 static int unknown(struct error *error, const char *what, const struct suggestion *similar)
@@ -190,6 +219,17 @@ static int parse_group(const char *name, gid_t *gid, struct error *error)
 	return 0;
 }
 
+static int add_bench(const char *path, const char **paths, struct error *error)
+{
+	for (int i = 0; i < MOST_BENCHES; i++) {
+		if (!paths[i]) {
+			paths[i] = path;
+			return 0;
+		}
+	}
+	return fail(error, -E2BIG, "--bench may be given %d times", MOST_BENCHES);
+}
+
 static int store_option(int option, const char *argument, struct options *options,
 			struct error *error)
 {
@@ -224,6 +264,8 @@ static int apply_option(int option, char *argument, struct options *options, str
 			       fail(error, -ENOENT, "there is no %s/sys to read", argument);
 	case OPT_DISABLE:
 		return parse_layers(argument, &options->collector.disabled, error);
+	case OPT_BENCH:
+		return add_bench(argument, options->benches, error);
 	case OPT_GROUP:
 		return parse_group(argument, &options->group, error);
 	default:
@@ -231,35 +273,98 @@ static int apply_option(int option, char *argument, struct options *options, str
 	}
 }
 
-/* Returns the set of options that were given, or a negative errno. */
-static int parse_options(int argc, char **argv, struct options *options, struct error *error)
+/* getopt_long() gives a letter as itself, so rows are numbered from past them. */
+#define FIRST_ROW 256
+#define FIRST_OWN_ROW (FIRST_ROW + OPTIONS)
+
+struct grammar {
+	struct option longs[OPTIONS + MOST_OWN_OPTIONS + 1];
+	/* With its leading +, getopt_long() stops at the first word. */
+	char letters[2 * MOST_OWN_OPTIONS + sizeof("+:ho:")];
+	int rows[FIRST_ROW]; /* of each letter */
+};
+
+/* A command with options of its own has only those of the rest that it takes. */
+static void make_grammar(struct grammar *g, const struct command *owner)
 {
-	struct option longs[OPTIONS + 1] = { 0 };
-	int option, given = 0;
+	__u64 takes = owner ? owner->takes | TAKES(HELP) | TAKES(VERSION) : ~0ULL;
+	struct option *next = g->longs;
 
+	*g = (struct grammar){
+		.letters = "+:ho:",
+		.rows = { ['h'] = FIRST_ROW + OPT_HELP, ['o'] = FIRST_ROW + OPT_OUTPUT }
+	};
 	for (int i = 0; i < OPTIONS; i++)
-		longs[i] =
-			(struct option){ option_table[i].name,
-					 option_table[i].argument ? required_argument : no_argument,
-					 NULL, i };
+		if (takes & 1ULL << i)
+			*next++ = (struct option){ option_table[i].name, !!option_table[i].argument,
+						   NULL, FIRST_ROW + i };
+	for (int i = 0; owner && i < owner->own->n; i++) {
+		const struct own_option *row = &owner->own->rows[i];
 
-	while ((option = getopt_long(argc, argv, ":ho:", longs, NULL)) != -1) {
-		struct suggestion similar = { .typed = argv[optind - 1] +
-						       strspn(argv[optind - 1], "-") };
+		*next++ = (struct option){ row->name, !!row->argument, NULL, FIRST_OWN_ROW + i };
+		if (!row->letter)
+			continue;
+		append(g->letters, "%c%s", row->letter, row->argument ? ":" : "");
+		g->rows[(int)row->letter] = FIRST_OWN_ROW + i;
+	}
+	optind = 0;
+}
 
+/* The command with options of its own that is the first word, if the line is read as it would be. */
+static const struct command *find_owner(int argc, char **argv)
+{
+	struct grammar g;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!commands[i].own)
+			continue;
+		make_grammar(&g, &commands[i]);
+		for (int option = 0; option != -1;) {
+			option = getopt_long(argc, argv, g.letters, g.longs, NULL);
+			if (option == '?')
+				return NULL;
+		}
+		if (optind < argc && !strcmp(argv[optind], commands[i].name))
+			return &commands[i];
+	}
+	return NULL;
+}
+
+static int unknown_option(const struct grammar *g, const char *typed, struct error *error)
+{
+	char letter[] = { '-', optopt, '\0' };
+	struct suggestion similar = { .typed = typed + strspn(typed, "-") };
+
+	if (optopt > 0 && optopt < FIRST_ROW)
+		return unknown(error, "option", &(struct suggestion){ .typed = letter });
+	for (const struct option *known = g->longs; known->name; known++)
+		suggestion_offer(&similar, known->name);
+	return unknown(error, "option", &similar);
+}
+
+/* @given gets a bit for each row of the option table that was there. */
+static int parse_options(int argc, char **argv, const struct command *owner,
+			 struct options *options, __u64 *given, struct error *error)
+{
+	struct grammar g;
+	int option;
+
+	make_grammar(&g, owner);
+	while ((option = getopt_long(argc, argv, g.letters + 1, g.longs, NULL)) != -1) {
 		if (option == ':')
 			return fail(error, -EINVAL, "%s needs a value", argv[optind - 1]);
-		if (option == '?') {
-			for (int i = 0; i < OPTIONS; i++)
-				suggestion_offer(&similar, option_table[i].name);
-			return unknown(error, "option", &similar);
+		if (option == '?')
+			return unknown_option(&g, argv[optind - 1], error);
+		option = option < FIRST_ROW ? g.rows[option] : option;
+		if (option >= FIRST_OWN_ROW) {
+			options->own[option - FIRST_OWN_ROW] = optarg ?: "";
+			continue;
 		}
-		option = option == 'h' ? OPT_HELP : option == 'o' ? OPT_OUTPUT : option;
-		if (apply_option(option, optarg, options, error))
+		if (apply_option(option - FIRST_ROW, optarg, options, error))
 			return -EINVAL;
-		given |= 1 << option;
+		*given |= 1ULL << (option - FIRST_ROW);
 	}
-	return given;
+	return 0;
 }
 
 static const struct command *find_command(char **words, int n, struct error *error)
@@ -281,18 +386,20 @@ static const struct command *find_command(char **words, int n, struct error *err
 int main(int argc, char **argv)
 {
 	struct options options = { .group = NO_GROUP };
-	const struct command *command;
+	const struct command *command = find_owner(argc, argv);
 	struct error error;
-	int given;
+	__u64 given = 0;
 
 	/* Names are taken as UTF-8, whatever the caller's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 
-	given = parse_options(argc, argv, &options, &error);
-	if (given < 0)
+	if (parse_options(argc, argv, command, &options, &given, &error))
 		return log_failure(&error);
 	if (given & TAKES(HELP)) {
-		print_help();
+		if (command)
+			print_own_help(command);
+		else
+			print_help();
 		return EXIT_FINE;
 	}
 	if (given & TAKES(VERSION)) {
@@ -308,7 +415,7 @@ int main(int argc, char **argv)
 		return log_failure(&error);
 	if (given & ~command->takes) {
 		log_line("%s does not take --%s", command->name,
-			 option_table[__builtin_ctz(given & ~command->takes)].name);
+			 option_table[__builtin_ctzll(given & ~command->takes)].name);
 		return EXIT_UNKNOWN;
 	}
 	options.words = argv + optind + 1;

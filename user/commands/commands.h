@@ -5,6 +5,22 @@
 
 #include "agent/server.h"
 
+#define MOST_OWN_OPTIONS 40
+#define MOST_BENCHES 32
+
+struct own_option {
+	char letter; /* or 0 */
+	const char *name, *argument, *help;
+	const char *heading; /* of the group that it begins, or NULL */
+};
+
+/* The options of a command that has many, and its own help. */
+struct own_options {
+	const char *usage, *ending;
+	const struct own_option *rows;
+	int n;
+};
+
 struct options {
 	struct collector_options collector;
 	gid_t group;
@@ -12,6 +28,8 @@ struct options {
 	__u32 job, pid; /* or 0 */
 	/* As typed, or NULL: each command reads its own. */
 	const char *since, *interval, *ip_interval, *duration, *output, *device, *snapshot, *format;
+	const char *benches[MOST_BENCHES + 1]; /* up to a NULL */
+	const char *own[MOST_OWN_OPTIONS]; /* by the command's own rows; a flag is "" */
 	char **words; /* those after the command */
 	int nr_words;
 };
@@ -38,6 +56,9 @@ int command_handover(const struct options *options);
 int command_map_init(const struct options *options);
 int command_map_check(const struct options *options);
 int command_map_load(const struct options *options);
+int command_bench(const struct options *options);
 int command_agent(const struct options *options);
+
+extern const struct own_options bench_options;
 
 #endif

@@ -2,6 +2,7 @@
 /* planestat report */
 #include "commands/feed.h"
 #include "lib/outfile.h"
+#include "sources/bench_fields.h"
 #include "sources/snapshot.h"
 #include "views/handover.h"
 
@@ -35,12 +36,41 @@ static int choose_format(const struct options *options, struct document *doc, st
 		       0;
 }
 
+static void handover_free(struct handover *handover)
+{
+	vec_for_each(bench, &handover->benches)
+		bench_free(bench);
+	vec_free(&handover->benches);
+}
+
+static int read_benches(const char *const *paths, struct handover *handover, struct error *error)
+{
+	const char *host = handover->snapshot->hostname;
+
+	for (; *paths; paths++) {
+		struct bench *bench = vec_push(&handover->benches);
+		bool took_part = false;
+		struct error why;
+
+		if (bench_read(bench, *paths, &why))
+			return fail(error, -EINVAL, "cannot use %s: %s", *paths, why.text);
+		vec_for_each(node, &bench->nodes)
+			took_part |= hosts_are_same(node->host, host);
+		if (!took_part)
+			return fail(error, -EINVAL,
+				    "cannot use %s: this node, \"%s\", took no part in that run",
+				    *paths, host);
+	}
+	return 0;
+}
+
 int command_handover(const struct options *options)
 {
 	CLEANUP(feed_close) struct feed feed = { options };
 	CLEANUP(audit_free) struct audit audit = { 0 };
 	CLEANUP(redactor_free) struct redactor *redactor = options->redact ? redactor_new() : NULL;
 	CLEANUP(outfile_close) struct outfile file = { 0 };
+	CLEANUP(handover_free)
 	struct handover handover = { .audit = &audit,
 				     .remapped = options->snapshot && options->collector.map_path };
 	struct document doc = { .redactor = redactor };
@@ -50,12 +80,16 @@ int command_handover(const struct options *options)
 	    parse_since(options->since ?: USUAL_SPAN, &handover.span_ms, &error))
 		return log_failure(&error);
 	handover.snapshot = feed_snapshot(&feed, handover.span_ms, MOST_EVENTS, &error);
-	if (!handover.snapshot || outfile_open(&file, options->output, &error))
+	if (!handover.snapshot || read_benches(options->benches, &handover, &error) ||
+	    outfile_open(&file, options->output, &error))
 		return log_failure(&error);
 
 	audit_run(&audit, &handover.snapshot->facts);
 	if (redactor)
 		snapshot_teach(handover.snapshot, redactor);
+	vec_for_each(bench, &handover.benches)
+		if (redactor)
+			bench_teach(bench, redactor);
 	view_handover(&doc, &handover);
 	return outfile_commit(&file, &error) ? log_failure(&error) : EXIT_FINE;
 }

@@ -98,6 +98,29 @@ static int parse_prefix(const char *text, __u64 *number, char **rest)
 	return errno ? -ERANGE : 0;
 }
 
+int text_parse_rate(const char *text, __u64 *mbps)
+{
+	static const char *const endings[] = { "", "b", "b/s", "b/sec", "bps", "bit/s", "bE" };
+	static const char prefixes[] = "MGTmgt";
+	const char *unit = text + strspn(text, "0123456789."), *prefix;
+	char *end;
+	double value = strtod(text, &end);
+	bool whole = end == unit;
+
+	unit += strspn(unit, " ");
+	prefix = whole && *unit ? strchr(prefixes, *unit) : NULL;
+	for (size_t i = 0; prefix && i < ARRAY_SIZE(endings); i++) {
+		double scaled = value * pow(1000, (prefix - prefixes) % 3);
+
+		/* A capital B would be bytes. */
+		if (!strcmp(unit + 1, endings[i]) && scaled >= 1 && scaled <= 1e9) {
+			*mbps = llround(scaled);
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
 int text_parse_number(const char *text, __u64 *number)
 {
 	char *rest;

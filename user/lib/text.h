@@ -41,6 +41,9 @@ int text_parse_bytes(const char *text, __u64 *bytes);
 /* Parses "100us", "10 ms", "1.5s", "15m", "2h" or "7d"; a bare number is seconds. */
 int text_parse_duration(const char *text, __u64 *microseconds);
 
+/* Parses "400G" or "2.5 Gb/s", which must have a unit. */
+int text_parse_rate(const char *text, __u64 *mbps);
+
 /* Parses a decimal number with nothing around it. */
 int text_parse_number(const char *text, __u64 *number);
 

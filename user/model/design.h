@@ -26,6 +26,19 @@ typedef VEC(struct word) glob_list;
 typedef VEC(struct ps_subnet) subnet_list;
 typedef VEC(struct ps_service) service_list;
 
+/* What a benchmark of one port must reach. */
+struct marks {
+	__u64 mbps;
+	double percent; /* of the port's rate, instead */
+	__u64 p99_ns;
+};
+
+/* marks.c: each parses one as the map or the command line has it. */
+#define MARK_FORMS "Gb/s or a share of the port's rate, as in 380, 500M or 95%%"
+#define LATENCY_FORMS "a time with its unit, as in 2.5us"
+int marks_parse_bandwidth(const char *text, struct marks *marks);
+int marks_parse_latency(const char *text, struct marks *marks);
+
 struct design {
 	/* Of each port, a bond's members included: */
 	__u64 speed_mbps;
@@ -49,6 +62,8 @@ struct design {
 	/* Of the BMC, on an oob plane: */
 	enum wish shared_nic; /* it uses a host NIC */
 	int vlan; /* 0 if untagged, or NOT_STATED */
+
+	struct marks marks;
 
 	endpoint_list endpoints; /* to try from this plane */
 

@@ -53,6 +53,12 @@ enum pci_distance pci_distance(const struct inventory *inventory, const struct p
 	return a->numa == b->numa && a->numa != PS_UNKNOWN ? PCI_SAME_NUMA_NODE : PCI_THROUGH_CPU;
 }
 
+/* Before the third generation, two bits in ten are coding. */
+__u64 pci_link_mbps(__u64 mts, __u64 width)
+{
+	return mts * width * (mts < 8000 ? 104 : 128) / 130;
+}
+
 const char *pci_distance_name(enum pci_distance distance)
 {
 	static const char *const names[] = {

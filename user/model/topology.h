@@ -36,6 +36,9 @@ const struct pci_device *pci_switch(const struct inventory *inventory,
 enum pci_distance pci_distance(const struct inventory *inventory, const struct pci_device *a,
 			       const struct pci_device *b);
 
+/* What a link carries, at @mts megatransfers a second on each lane. */
+__u64 pci_link_mbps(__u64 mts, __u64 width);
+
 /* "same switch" */
 const char *pci_distance_name(enum pci_distance distance);
 

@@ -15,11 +15,11 @@ static const struct {
 	[ACCEPT_LINK_IDENTITY] = { "Link identity", "write a map, start lldpd, and be root.",
 				   IN(OWNERSHIP) | IN(LINKS) | IN(NEIGHBOURS), IN(NEIGHBOURS) },
 	[ACCEPT_EACH_PLANE_ALONE] = { "Each plane alone",
-				      "load each plane by itself, and compare with its capacity." },
+				      "planestat bench PEER, and again with --plane storage; give the results to --bench." },
 	[ACCEPT_MIXED_TRAFFIC] = { "Mixed traffic",
-				   "load the planes together, and time management meanwhile." },
+				   "planestat bench PEER --mixed; give the results to --bench." },
 	[ACCEPT_FAILOVER] = { "Failover",
-			      "take down one link of each redundant pair, under load." },
+			      "planestat bench PEER --failover, and take down one link of each redundant pair; give the results to --bench." },
 	[ACCEPT_BMC_RECOVERY] = { "BMC recovery",
 				  "with the host's network down, reach the console and cycle the power." },
 };
@@ -38,13 +38,15 @@ static bool leaves_egress_open(const struct model *model, const struct check *ch
 	return !strcmp(check->name, "egress");
 }
 
-struct test_result acceptance_judge(const struct audit *audit, enum acceptance_test test)
+struct test_result acceptance_judge(const struct audit *audit, const bench_list *benches,
+				    enum acceptance_test test)
 {
 	enum wish recorded = audit->facts->map.acceptance[test].passed;
 	struct test_result result = { tests[test].title };
 	unsigned int counts[OUTCOMES] = { 0 }, passed = 0;
 	/* An inferred map describes the node as it is, and so cannot say that it is right. */
 	bool proven = tests[test].groups && audit->facts->map.text;
+	enum test_state measured = acceptance_measure(audit->facts, benches, test, &result);
 	const char *failure = NULL;
 
 	vec_for_each(check, &audit->checks) {
@@ -60,10 +62,11 @@ struct test_result acceptance_judge(const struct audit *audit, enum acceptance_t
 		else if (check->outcome != CHECK_PASSED)
 			failure = failure ?: check->detail;
 	}
-	proven &= passed == tests[test].groups;
+	proven = (proven && passed == tests[test].groups) || measured == TEST_PASSED;
+	result.measured = measured != TEST_NOT_RUN;
 
 	/* No record hides a failure, and no pass hides a failure on record. */
-	if (failure)
+	if (failure || measured == TEST_FAILED)
 		result.state = TEST_FAILED;
 	else if (proven && recorded != WISH_NO)
 		result.state = TEST_PASSED;

@@ -39,10 +39,9 @@ static __u64 generation_mts(__u64 generation)
 	return generation > 2 ? 1000ULL << generation : 2500 * generation;
 }
 
-/* Before the third generation, two bits in ten are coding. */
 static __u64 pcie_mbps(struct pcie link)
 {
-	return link.mts * link.width * (link.mts < 8000 ? 104 : 128) / 130;
+	return pci_link_mbps(link.mts, link.width);
 }
 
 /* The functions of one card share its link. */

@@ -166,6 +166,20 @@ static int read_must_not_reach(const struct setting *s, void *endpoints)
 	return mapfile_read_endpoints(s, false, endpoints);
 }
 
+static int read_pass_mark(const struct setting *s, void *marks)
+{
+	if (marks_parse_bandwidth(yamlfile_text(s->value) ?: "", marks))
+		return yamlfile_fail(s->file, s->value, "pass_mark takes " MARK_FORMS);
+	return 0;
+}
+
+static int read_pass_latency(const struct setting *s, void *marks)
+{
+	if (marks_parse_latency(yamlfile_text(s->value) ?: "", marks))
+		return yamlfile_fail(s->file, s->value, "pass_latency takes " LATENCY_FORMS);
+	return 0;
+}
+
 static const struct {
 	const char *name;
 	int (*read)(const struct setting *s, void *field);
@@ -203,6 +217,8 @@ static const struct {
 	{ "permitted_services", read_services, FIELD(permitted_services), ANY_ROLE },
 	{ "capacity", read_rate, FIELD(capacity_mbps), ANY_ROLE },
 	{ "capacity_after_fault", read_rate, FIELD(degraded_mbps), ANY_ROLE },
+	{ "pass_mark", read_pass_mark, FIELD(marks), ANY_ROLE },
+	{ "pass_latency", read_pass_latency, FIELD(marks), ANY_ROLE },
 };
 
 const char *mapfile_design_key(size_t i)

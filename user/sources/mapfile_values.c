@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <math.h>
 #include "lib/addr.h"
 #include "model/services.h"
 #include "sources/mapfile_values.h"
@@ -22,25 +21,8 @@ int mapfile_flag(const struct setting *s, bool *flag)
 /* A bare number is refused: ethtool would mean Mb/s by it, and ibstat Gb/s. */
 int mapfile_rate(const struct setting *s, __u64 *mbps)
 {
-	static const char *const endings[] = { "", "b", "b/s", "b/sec", "bps", "bit/s", "bE" };
-	static const char prefixes[] = "MGTmgt";
-	const char *text = yamlfile_text(s->value) ?: "",
-		   *unit = text + strspn(text, "0123456789."), *prefix;
-	char *end;
-	double value = strtod(text, &end);
-	bool whole = end == unit;
-
-	unit += strspn(unit, " ");
-	prefix = whole && *unit ? strchr(prefixes, *unit) : NULL;
-	for (size_t i = 0; prefix && i < ARRAY_SIZE(endings); i++) {
-		double scaled = value * pow(1000, (prefix - prefixes) % 3);
-
-		/* A capital B would be bytes. */
-		if (!strcmp(unit + 1, endings[i]) && scaled >= 1 && scaled <= 1e9) {
-			*mbps = llround(scaled);
-			return 0;
-		}
-	}
+	if (!text_parse_rate(yamlfile_text(s->value) ?: "", mbps))
+		return 0;
 	return yamlfile_fail(s->file, s->value,
 			     "%s takes bits a second with a unit, as in 400G or 2.5 Gb/s",
 			     yamlfile_text(s->key));

@@ -1,44 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
+#include "sources/jsonfile.h"
 #include "sources/mapfile.h"
 #include "sources/snapshot.h"
 #include "sources/snapshot_fields.h"
 
-#define FORMAT "planestat-snapshot"
-#define VERSION 1
-
-/* A real one has some tens of kilobytes. json-c spends a kilobyte on each object, even on "{}". */
-#define MOST_BYTES (8 << 20)
-#define MOST_VALUES 1000000
-#define MOST_OBJECTS 100000
-#define MOST_DEPTH 16
-
-static void json_putp(struct json_object **json)
-{
-	json_object_put(*json);
-}
-
-static size_t count_of(char wanted, const char *text, size_t length)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < length; i++)
-		count += text[i] == wanted;
-	return count;
-}
-
-static int check_size(const char *text, size_t length, struct error *error)
-{
-	if (length > MOST_BYTES)
-		return fail(error, -E2BIG, "larger than a snapshot's limit of %d MiB",
-			    MOST_BYTES >> 20);
-	if (length > MOST_OBJECTS &&
-	    (count_of('{', text, length) + count_of('[', text, length) > MOST_OBJECTS ||
-	     count_of(',', text, length) > MOST_VALUES))
-		return fail(error, -E2BIG, "past a snapshot's limit of %d objects and %d values",
-			    MOST_OBJECTS, MOST_VALUES);
-	return 0;
-}
+/* A real one has some tens of kilobytes. */
+static const struct json_format format = {
+	"planestat-snapshot",  "snapshot", 1, .most_bytes = 8 << 20, .most_values = 1000000,
+	.most_objects = 100000
+};
 
 /* A record on each line: as compact as can be, and still of use to grep and diff. */
 static void print(FILE *out, struct json_object *json, int depth)
@@ -75,8 +45,8 @@ int snapshot_write(const struct snapshot *snapshot, struct error *error)
 	size_t length;
 	FILE *out = must(open_memstream(&text, &length));
 
-	json_object_object_add(document, "format", must(json_object_new_string(FORMAT)));
-	json_object_object_add(document, "version", must(json_object_new_int(VERSION)));
+	json_object_object_add(document, "format", must(json_object_new_string(format.name)));
+	json_object_object_add(document, "version", must(json_object_new_int(format.version)));
 	json_object_object_add(document, "written_by",
 			       must(json_object_new_string(PLANESTAT_VERSION)));
 	json_object_object_foreach(body, key, value)
@@ -85,74 +55,9 @@ int snapshot_write(const struct snapshot *snapshot, struct error *error)
 	fputc('\n', out);
 	fclose(out);
 
-	if (check_size(must(text), length, &why))
+	if (jsonfile_check_size(&format, must(text), length, &why))
 		return fail(error, -E2BIG, "this node is %s", why.text);
 	fwrite(text, 1, length, stdout);
-	return 0;
-}
-
-/* Returns the length, which is past the limit if the file is. It may be a pipe. */
-static ssize_t load(const char *path, char **text, struct error *error)
-{
-	CLEANUP(closep)
-	int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
-	size_t length = 0, room = 0;
-	ssize_t got = 1;
-
-	while (fd >= 0 && got > 0 && length <= MOST_BYTES) {
-		*text = vec_grow(*text, &room, length + 0x10000, 1);
-		got = read(fd, *text + length, room - length - 1);
-		length += MAX(got, 0);
-	}
-	if (fd < 0 || got < 0)
-		return fail(error, -EIO, "%s", strerror(errno));
-	(*text)[length] = '\0';
-	return length;
-}
-
-static int parse(const char *text, size_t length, struct json_object **json, struct error *error)
-{
-	const char *start = text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3), *end;
-	struct json_tokener *tokener;
-	enum json_tokener_error err;
-
-	start += strspn(start, " \t\r\n");
-	if (start == text + length)
-		return fail(error, -ENODATA, "the file is empty");
-	if (*start != '{')
-		return fail(error, -EINVAL, "not a snapshot, which is a JSON object in UTF-8");
-
-	tokener = must(json_tokener_new_ex(MOST_DEPTH));
-	*json = json_tokener_parse_ex(tokener, start, text + length - start);
-	err = json_tokener_get_error(tokener);
-	end = start + json_tokener_get_parse_end(tokener);
-	json_tokener_free(tokener);
-
-	if (err == json_tokener_continue)
-		return fail(error, -EINVAL, "cut short after %zu bytes", length);
-	if (err == json_tokener_error_depth)
-		return fail(error, -E2BIG, "nested deeper than a snapshot's limit of %d levels",
-			    MOST_DEPTH);
-	if (err || end + strspn(end, " \t\r\n") != text + length)
-		return fail(error, -EINVAL, "line %zu: %s", count_of('\n', text, end - text) + 1,
-			    err ? json_tokener_error_desc(err) :
-				  "more follows the snapshot; each needs a file of its own");
-	return 0;
-}
-
-static int check_version(struct json_object *json, struct error *error)
-{
-	struct json_object *version = json_object_object_get(json, "version");
-
-	if (strcmp(json_object_get_string(json_object_object_get(json, "format")) ?: "", FORMAT))
-		return fail(error, -EINVAL, "not a snapshot: its \"format\" is not \"" FORMAT "\"");
-	if (!json_object_is_type(version, json_type_int) || json_object_get_int(version) < 1)
-		return fail(error, -EINVAL, "version: expected a number from 1");
-	if (json_object_get_int(version) > VERSION)
-		return fail(
-			error, -EPROTO,
-			"a snapshot of version %d, and this planestat reads up to %d; upgrade it",
-			json_object_get_int(version), VERSION);
 	return 0;
 }
 
@@ -213,13 +118,10 @@ int snapshot_read(struct snapshot *snapshot, const char *path, const char *map_p
 		  struct error *error)
 {
 	CLEANUP(json_putp) struct json_object *json = NULL;
-	CLEANUP(freep) char *text = NULL;
 	struct facts *facts = &snapshot->facts;
-	ssize_t length = load(path, &text, error);
 	struct walk walk = { 0 };
 
-	if (length < 0 || check_size(text, length, error) || parse(text, length, &json, error) ||
-	    check_version(json, error))
+	if (jsonfile_read(&format, path, &json, error))
 		return -EINVAL;
 	if (fields_read(snapshot_fields, snapshot, json, &walk))
 		return fail(error, -EINVAL, "%s: %s", walk.key, walk.error.text);

@@ -41,7 +41,8 @@ static void show_verdict(struct document *doc, const struct handover *h,
 		waived += f->waived;
 	}
 	for (int test = 0; test < ACCEPTANCE_TESTS; test++) {
-		failed |= h->audit->facts->map.acceptance[test].passed == WISH_NO;
+		failed |= h->audit->facts->map.acceptance[test].passed == WISH_NO ||
+			  (tests[test].measured && tests[test].state == TEST_FAILED);
 		if (tests[test].state == TEST_NOT_RUN)
 			text_list_add(&untested, "%s", tests[test].title);
 	}
@@ -284,13 +285,14 @@ void view_handover(struct document *doc, const struct handover *h)
 
 	gather_findings(h, &findings);
 	for (int test = 0; test < ACCEPTANCE_TESTS; test++)
-		tests[test] = acceptance_judge(h->audit, test);
+		tests[test] = acceptance_judge(h->audit, &h->benches, test);
 	if (h->snapshot->hostname[0])
 		append(title.s, ": %s", h->snapshot->hostname);
 
 	document_begin(doc, title.s);
 	show_summary(doc, h, &findings, tests);
 	show_acceptance(doc, &facts->map, tests);
+	handover_benchmarks(doc, h);
 	show_findings(doc, h, &findings);
 	show_waivers(doc, facts->model);
 	handover_planes(doc, facts);

@@ -3,6 +3,7 @@
 #ifndef PLANESTAT_VIEWS_HANDOVER_H
 #define PLANESTAT_VIEWS_HANDOVER_H
 
+#include "model/bench.h"
 #include "model/snapshot.h"
 #include "rules/audit.h"
 #include "views/document.h"
@@ -10,11 +11,15 @@
 struct handover {
 	const struct snapshot *snapshot;
 	const struct audit *audit; /* of its facts */
+	bench_list benches; /* that the node took part in */
 	__u64 span_ms; /* of the events, before the snapshot was taken */
 	bool remapped; /* its own findings were judged by another map */
 };
 
 void view_handover(struct document *doc, const struct handover *handover);
+
+/* handover_bench.c */
+void handover_benchmarks(struct document *doc, const struct handover *handover);
 
 /* Its sections about the node as it is built. */
 void handover_planes(struct document *doc, const struct facts *facts);

@@ -84,6 +84,31 @@ void output_record_end(struct output *out)
 		putchar('\n');
 }
 
+void output_format(struct output *out, const char *format, int version)
+{
+	start_member(out, "format");
+	printf("\"%s\",\n \"version\": %d,\n \"written_by\": \"" PLANESTAT_VERSION "\"", format,
+	       version);
+}
+
+void output_member(struct output *out, const char *key, struct json_object *value)
+{
+	if (!json_object_is_type(value, json_type_array)) {
+		start_member(out, key);
+		fputs(must((void *)json_object_to_json_string_ext(value,
+								  JSON_C_TO_STRING_NOSLASHESCAPE)),
+		      stdout);
+		return;
+	}
+	output_list(out, key);
+	for (size_t i = 0; i < json_object_array_length(value); i++) {
+		output_row(out);
+		json_object_put(out->row);
+		out->row = json_object_get(json_object_array_get_idx(value, i));
+	}
+	output_list_end(out);
+}
+
 /* Takes @value. Every key is a literal, so json-c need not copy it. */
 static void add_member(struct output *out, const char *key, struct json_object *value)
 {
@@ -164,6 +189,11 @@ void output_percent(struct output *out, const char *key, const char *title, floa
 					  must(json_object_new_double_s(100 * share, word.s)));
 	append(word.s, "%%");
 	add_cell(out, title, true, isnan(share) ? "?" : word.s);
+}
+
+void output_figure(struct output *out, const char *title, const char *figure)
+{
+	add_cell(out, title, true, figure);
 }
 
 void output_flag(struct output *out, const char *key, bool flag)

@@ -32,11 +32,18 @@ void output_object_end(struct output *out);
 void output_record(struct output *out);
 void output_record_end(struct output *out);
 
+/* The members that name a stored format. */
+void output_format(struct output *out, const char *format, int version);
+
+/* A member that is already JSON, which may be NULL. A list has a line for each row. */
+void output_member(struct output *out, const char *key, struct json_object *value);
+
 void output_text(struct output *out, const char *key, const char *title, const char *text);
 void output_number(struct output *out, const char *key, const char *title, __u64 number);
 void output_bytes(struct output *out, const char *key, const char *title, __u64 bytes);
 void output_percent(struct output *out, const char *key, const char *title,
 		    float share); /* NAN is unknown */
+void output_figure(struct output *out, const char *title, const char *figure); /* a cell only */
 void output_flag(struct output *out, const char *key, bool flag);
 
 /* An array in JSON, and a comma-separated cell in a table. */

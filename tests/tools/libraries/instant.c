@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Preloaded, this makes every send complete at once, without reaching the provider. What is left is
+ * a benchmark's own posting and polling. It prints the thread's CPU time for each message, which
+ * under LAB_ICOUNT is instructions, and ends the process.
+ */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+#include <infiniband/verbs.h>
+
+#define SKIPPED 1024
+#define TIMED 16384
+#define RING 1024
+
+static __thread struct {
+	uint64_t ids[RING];
+	unsigned int head, tail, posted;
+	double began;
+} own;
+
+static double cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	for (; wr; wr = wr->next) {
+		if (wr->send_flags & IBV_SEND_SIGNALED)
+			own.ids[own.head++ % RING] = wr->wr_id;
+		if (++own.posted == SKIPPED)
+			own.began = cpu_ns();
+		if (own.posted == SKIPPED + TIMED) {
+			dprintf(STDOUT_FILENO, "\ninstant: %.1f\n", (cpu_ns() - own.began) / TIMED);
+			_exit(0);
+		}
+	}
+	return 0;
+}
+
+static int poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc)
+{
+	int n = 0;
+
+	for (; n < room && own.tail != own.head; n++)
+		wc[n] = (struct ibv_wc){ .wr_id = own.ids[own.tail++ % RING] };
+	return n;
+}
+
+/* Every provider calls this, however the program came by libibverbs. */
+int ibv_cmd_alloc_pd(struct ibv_context *context, void *pd, void *command, size_t command_size,
+		     void *response, size_t response_size);
+
+int ibv_cmd_alloc_pd(struct ibv_context *context, void *pd, void *command, size_t command_size,
+		     void *response, size_t response_size)
+{
+	typeof(ibv_cmd_alloc_pd) *real = dlsym(dlopen("libibverbs.so.1", RTLD_NOW), __func__);
+
+	context->ops.post_send = post_send;
+	context->ops.poll_cq = poll_cq;
+	return real(context, pd, command, command_size, response, response_size);
+}
