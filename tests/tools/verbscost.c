@@ -3,7 +3,7 @@
  * verbscost life|data COUNT DEVICE GID_INDEX
  *
  * Does one thing COUNT times, on queue pairs that are connected to themselves, and prints the
- * median and the mean of the nanoseconds that it took.
+ * median of the nanoseconds that it took.
  *
  *   life  create a queue pair, take it to RTS, and destroy it
  *   data  arm the completion queue, post a receive and a send, and poll; less the wait between
@@ -74,7 +74,7 @@ static int by_size(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
-	long count = argc == 5 ? strtol(argv[2], NULL, 10) : 0, total = 0, *times;
+	long count = argc == 5 ? strtol(argv[2], NULL, 10) : 0, *times;
 	struct ibv_context *context;
 	struct ibv_qp *qp;
 
@@ -89,12 +89,10 @@ int main(int argc, char **argv)
 		err(1, "cannot begin");
 	qp = connect_to_itself();
 
-	for (long i = 0; i < count; i++) {
+	for (long i = 0; i < count; i++)
 		times[i] = (*argv[1] == 'l' ? live : transfer)(qp);
-		total += times[i];
-	}
 	qsort(times, count, sizeof(*times), by_size);
-	printf("%ld %ld\n", times[count / 2], total / count);
+	printf("%ld\n", times[count / 2]);
 	free(times);
 	return 0;
 }

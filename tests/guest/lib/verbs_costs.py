@@ -6,7 +6,7 @@ from .product import Agent, load_module
 from .shell import sh
 from .tracing import VERBSCOST, Trace
 
-LIVES, TRANSFERS = 1000, 1000
+ROUNDS, LIVES, TRANSFERS = 7, 200, 1000
 SETUPS = [("nothing", False, False, False), ("agent", False, True, False),
           ("module", True, False, False), ("agent and module", True, True, False),
           ("trace", False, False, True), ("agent, module and trace", True, True, True),
@@ -15,12 +15,11 @@ SETUPS = [("nothing", False, False, False), ("agent", False, True, False),
 
 def measure(what, count, *prefix):
     index = rdma.gid_index(RAIL0.device, RAIL0.a)
-    return list(map(int, sh([*prefix, VERBSCOST, what, str(count), RAIL0.device, index]).split()))
+    return int(sh([*prefix, VERBSCOST, what, str(count), RAIL0.device, index]))
 
 
 def main():
-    print(f"\n{'instructions':<26}{'a queue pair':>14}{'added':>8}{'on average':>12}"
-          f"{'a transfer':>14}{'added':>8}")
+    print(f"\n{'instructions':<26}{'a queue pair':>14}{'added':>8}{'a transfer':>14}{'added':>8}")
     bare = None
     for name, module, agent, trace in SETUPS:
         tap.enter_scope()
@@ -30,13 +29,14 @@ def main():
             Agent()
         if trace:
             Trace("--pid", "1")
+        # Now and then a round costs Soft-RoCE itself as much more as the hooks add.
+        life = min(measure("life", LIVES) for _ in range(ROUNDS))
         # At a real-time priority, Soft-RoCE's workers cannot run in the middle of a call.
-        now = [*measure("life", LIVES), measure("data", TRANSFERS, "chrt", "-f", "1")[0]]
+        transfer = measure("data", TRANSFERS, "chrt", "-f", "1")
         tap.leave_scope()
-        bare = bare or now
-        life, mean, transfer = (b - a for a, b in zip(bare, now))
-        print(f"{name:<26}{now[0]:>14}{life:>8}{mean:>12}{now[2]:>14}{transfer:>8}", flush=True)
-    print("Medians. The average also has what the module's worker and planestat did meanwhile.")
+        bare = bare or (life, transfer)
+        print(f"{name:<26}{life:>14}{life - bare[0]:>8}{transfer:>14}{transfer - bare[1]:>8}",
+              flush=True)
 
 
 try:
