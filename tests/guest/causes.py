@@ -112,6 +112,14 @@ def test_a_setting_that_turns_rdma_off():
         check_rank(env, prepare, "gpu-leak-tcp", cause, "NCCL_IB_HCA==rxe_rail0,rxe_rail1", prepare)
 
 
+def test_a_fallback_that_nothing_explains():
+    pid = start([RANK, MGMT.b], RAILS, lambda: sandbox.limit_memlock(65536, 65536)).pid
+    finding = eventually(lambda: finding_of(pid))
+    has(finding, blame="job", cause_observed=False)
+    contains(finding["cause"], "Nothing in its devices", "(memlock), 64.0 KiB")
+    contains(finding["fix"], "NCCL_DEBUG=INFO", "LimitMEMLOCK=infinity")
+
+
 def test_a_process_that_has_gone_keeps_its_cause():
     job = start([RANK, MGMT.b], RAILS, lambda: hide("/dev/infiniband"))
     finish(job)

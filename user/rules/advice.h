@@ -59,6 +59,9 @@ bool hca_is_rail(const struct model *model, const struct habitat_hca *hca);
 /* "the storage plane", or "no plane". */
 struct word planes_text(const struct model *model, __u16 planes);
 
+/* A rail in a VRF carries queue pairs, but a socket outside it cannot take its address. */
+bool interface_is_rdma_only(const struct model *model, const struct habitat_interface *interface);
+
 /* The first working interface on @planes, or NULL. */
 const struct habitat_interface *interface_on(const struct model *model,
 					     const struct habitat *habitat, __u16 planes);
@@ -95,6 +98,7 @@ const char *interface_defect(const struct model *model, const struct habitat_int
 bool diagnose_gid(struct advice *advice, const struct habitat_hca *hca, long long index,
 		  bool routed);
 bool diagnose_pkey(struct advice *advice, const struct habitat_hca *hca, long long index);
+bool memlock_is_low(const struct advice *advice);
 void diagnose_memlock(struct advice *advice, __u64 limit);
 
 /* The GID and the partition key that a job should use on a port, or NULL. */

@@ -10,30 +10,37 @@ static bool knows_everything(const struct habitat *h)
 }
 
 /* /proc has the environment that a process started with, and nothing that it set later. */
-static void infer_unseen(struct advice *a, const char *usual_causes)
+static void infer_nccl_fallback(struct advice *a)
 {
-	if (knows_everything(a->h))
+	advice_infer(a, "NCCL fell back to TCP.");
+	if (knows_everything(a->h)) {
 		advice_infer(
 			a,
 			"Nothing in its devices, libraries or starting environment explains it, so the program changed a setting itself, or followed a peer.");
-	else
-		advice_infer(a, "%s", usual_causes);
+		advice_act(a, "With NCCL_DEBUG=INFO, its log says why.");
+	} else {
+		advice_infer(
+			a,
+			"It does so when it can open no RDMA device: NCCL_IB_DISABLE is set, NCCL_IB_HCA matches nothing, or the container lacks /dev/infiniband or libibverbs.");
+		advice_act(
+			a,
+			"Give the job its RDMA devices; planestat preflight, run in its place, says what it lacks.");
+	}
+	/* NCCL does not fall back for that, but it would stop the restarted job. */
+	if (memlock_is_low(a)) {
+		append(a->f->cause, " Its locked-memory limit (memlock), %s, is too low for RDMA.",
+		       text_bytes(a->h->memlock).s);
+		advice_act(a, "Set LimitMEMLOCK=infinity on slurmd or the container runtime.");
+	}
+	advise_nccl_rdma(a);
 }
 
 static void explain_nccl_fallback(struct advice *a)
 {
 	struct picks picks;
 
-	if (!diagnose_nccl_fallback(a)) {
-		advice_infer(a, "NCCL fell back to TCP.");
-		infer_unseen(
-			a,
-			"It does so when it can open no RDMA device: NCCL_IB_DISABLE is set, NCCL_IB_HCA matches nothing, or the container lacks /dev/infiniband or libibverbs.");
-		advice_act(
-			a,
-			"Give the job its RDMA devices; planestat preflight, run in its place, says what it lacks.");
-		advise_nccl_rdma(a);
-	}
+	if (!diagnose_nccl_fallback(a))
+		infer_nccl_fallback(a);
 	nccl_bootstrap(a->h, &picks);
 	if (picks.n && interface_defect(a->model, picks.at->interface))
 		advise_interfaces(a, SET_NCCL_SOCKET_IFNAME);

@@ -184,13 +184,11 @@ static void judge_keys(struct forecast *forecast)
 
 static void judge_memlock(struct forecast *forecast)
 {
-	const struct habitat *h = forecast->h;
 	FORECAST_ADVICE(a, forecast);
 
-	if (!h->nr_hcas || !habitat_knows(h, PART_LIMITS) || h->ipc_lock ||
-	    h->memlock >= forecast->model->s.thresholds.memlock_bytes)
+	if (!memlock_is_low(&a))
 		return;
-	diagnose_memlock(&a, h->memlock);
+	diagnose_memlock(&a, a.h->memlock);
 	forecast_raise(forecast, &a, "memlock-low", SEVERITY_FAULT,
 		       "the job could not register its memory");
 }

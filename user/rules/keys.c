@@ -217,6 +217,14 @@ bool diagnose_pkey(struct advice *a, const struct habitat_hca *hca, long long in
 	return true;
 }
 
+bool memlock_is_low(const struct advice *a)
+{
+	const struct habitat *h = a->h;
+
+	return h->nr_hcas && habitat_knows(h, PART_LIMITS) && !h->ipc_lock &&
+	       h->memlock < a->model->s.thresholds.memlock_bytes;
+}
+
 void diagnose_memlock(struct advice *a, __u64 limit)
 {
 	const struct habitat *h = a->h;
