@@ -99,6 +99,7 @@ struct habitat_interface {
 	bool running, loopback, bridge;
 	bool inward; /* a veth, tap or bridge that leads only to this node's own guests */
 	bool contained; /* the veth by which a container leaves its namespace */
+	bool in_other_vrf; /* than the one that new sockets are in */
 };
 
 #define NAME_ADDRESSES 4

@@ -135,11 +135,16 @@ struct word planes_text(const struct model *model, __u16 planes)
 	return word;
 }
 
+bool interface_is_rdma_only(const struct model *model, const struct habitat_interface *interface)
+{
+	return interface->in_other_vrf && (interface_planes(model, interface) & rail_planes(model));
+}
+
 static bool serves(const struct model *model, const struct habitat_interface *interface,
 		   __u16 planes)
 {
 	return interface->running && (interface_planes(model, interface) & planes) &&
-	       !addr_is_link_local(&interface->addr);
+	       !addr_is_link_local(&interface->addr) && !interface_is_rdma_only(model, interface);
 }
 
 const struct habitat_interface *interface_on(const struct model *model, const struct habitat *h,

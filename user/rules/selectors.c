@@ -159,6 +159,8 @@ const char *interface_defect(const struct model *model, const struct habitat_int
 		return "is loopback";
 	if (!interface->running)
 		return "is down";
+	if (interface_is_rdma_only(model, interface))
+		return "is in a VRF that the job's sockets are not in";
 	if (interface_planes(model, interface))
 		return NULL;
 	if (interface->inward)

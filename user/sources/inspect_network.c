@@ -21,7 +21,7 @@
 struct netdev {
 	__u32 ifindex, master, flags, addresses;
 	char name[PS_NETDEV_NAME];
-	bool bridge, veth, tap;
+	bool bridge, veth, tap, vrf;
 	bool peer_elsewhere; /* its other end is in another namespace */
 	bool has_uplink; /* a member that may lead off the node */
 };
@@ -30,6 +30,7 @@ struct listing {
 	struct habitat *h;
 	VEC(struct netdev) netdevs;
 	__u32 way_out; /* the netdev of the default route */
+	char own_vrf[PS_NETDEV_NAME];
 };
 
 static int by_ifindex(const void *a, const void *b)
@@ -62,10 +63,26 @@ static void read_netdev(const struct nlmsghdr *message, void *context)
 		.bridge = !strcmp(kind, "bridge"),
 		.veth = !strcmp(kind, "veth") || !strcmp(kind, "netkit"),
 		.tap = !strcmp(kind, "tun"),
+		.vrf = !strcmp(kind, "vrf"),
 		.peer_elsewhere = netlink_find(message, sizeof(*header), IFLA_LINK_NETNSID),
 	};
 	copy_name(netdev->name,
 		  netlink_string(netlink_find(message, sizeof(*header), IFLA_IFNAME)));
+}
+
+/* Under "ip vrf exec", every new socket is bound to the VRF. */
+static void read_own_vrf(struct listing *l)
+{
+	CLEANUP(closep) int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	getsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, l->own_vrf, &(socklen_t){ sizeof(l->own_vrf) });
+}
+
+static bool is_in_other_vrf(const struct listing *l, const struct netdev *netdev)
+{
+	const struct netdev *master = find_netdev(l, netdev->master);
+
+	return master && master->vrf && strcmp(master->name, l->own_vrf) != 0;
 }
 
 /* IPv4 comes first, so on a node with hundreds of pods it is their link-local addresses that are cut. */
@@ -100,6 +117,7 @@ static void read_address(const struct nlmsghdr *message, void *context)
 			netdev->ifindex != l->way_out,
 		.contained = netdev->veth && netdev->peer_elsewhere &&
 			     netdev->ifindex == l->way_out,
+		.in_other_vrf = is_in_other_vrf(l, netdev),
 	};
 	copy_name(added->name, *label ? label : netdev->name);
 	text_printable(added->name);
@@ -130,6 +148,7 @@ void inspect_interfaces(struct habitat *h)
 	if (route && dump(route, RTM_GETLINK, sizeof(struct ifinfomsg), read_netdev, &l)) {
 		addr_parse_prefix(FAR_AWAY, &query.peer, &(unsigned int){ 0 });
 		l.way_out = route_lookup(route, &query, &answer) ? 0 : answer.ifindex;
+		read_own_vrf(&l);
 		vec_sort(&l.netdevs, by_ifindex);
 		vec_for_each(member, &l.netdevs)
 			if (!member->veth && !member->tap && find_netdev(&l, member->master))
