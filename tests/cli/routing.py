@@ -284,6 +284,12 @@ def test_subnets_in_no_plane_or_in_another():
     site.mend("address-misplaced", severity="fault", expected_plane="oob")
 
 
+def test_source_rules_are_not_said_to_part_two_planes():
+    site = Site(PLANESTAT, "planes: {inband: {ports: [eno1]}, compute: {ports: [fast]}}",
+                eno1="192.0.2.11/24", fast="192.0.2.139/24")
+    contains(site.audit().sole("shared-subnet")["cause"], "only separate subnets")
+
+
 def test_a_route_to_the_oob_plane_needs_no_ipmi():
     site = node("route add 192.0.2.224/27 via 192.0.2.1", "route add 192.0.0.0/16 via 198.51.100.1")
     equal([f for f in site.audit().whole["findings"] if f["code"] == "bmc-reachable"], [])

@@ -6,7 +6,7 @@ from lib.network import MGMT, RAIL0, RAIL1, add_link
 from lib.product import NOBODY, lab_map, planestat
 from lib.shell import ip, run, write
 from lib.sites import Audit, Site, batch
-from lib.tap import contains, defer, equal, has
+from lib.tap import contains, defer, equal, eventually, has, only
 
 PROGRAM = "/usr/local/bin/planestat"
 
@@ -66,6 +66,18 @@ def test_management_and_storage_share_a_bond():
     site.mend("wrong-egress", netdev="nas", expected_plane="inband")
 
 
+def test_nics_that_share_a_prefix_need_no_map():
+    for netdev, address in ("stor0", "10.8.0.1/24"), ("rail0", "10.8.0.2/24"):
+        add_link(f"{netdev}.8", f"link {netdev} up type vlan id 8")
+        ip(f"address add {address} dev {netdev}.8")
+    done = run(["unshare", "-m", "sh", "-c", "mount -t tmpfs none /etc/planestat && "
+                "mount -t tmpfs none /sys/class/infiniband && exec planestat audit --json"],
+               check=False)
+    finding = only(Audit(done).findings, code="shared-subnet", severity="warning")
+    contains(finding["summary"], "10.8.0.0/24 with no source rules")
+    contains(finding["fix"], "ip rule add from 10.8.0.2")
+
+
 def in_vrf(netdev, table, *addresses):
     return [f"link add vrf{table} up type vrf table {table}",
             f"link set {netdev} master vrf{table}",
@@ -95,6 +107,15 @@ def test_a_vrf_for_each_rail_and_for_management():
     contains(site.mend("wrong-egress")["evidence"], "vrf vrf11")
     site.ip("link add blue up type vrf table 99")
     site.audit().sole("vrf-unowned", netdev="blue")
+
+
+def test_preflight_keeps_sockets_off_a_rail_in_a_vrf():
+    site = Site(PROGRAM, "planes: {inband: {ports: [mgmt0]}, compute: {ports: [rail0]}}",
+                *in_vrf("rail0", 12, "203.0.113.1/24"), rail0="", mgmt0="192.0.2.11/24")
+    eventually(lambda: contains(site.run("preflight").stdout, "NCCL would advertise rail0",
+                                "is in a VRF"))
+    contains(site.run("preflight", "--env").stdout, "NCCL_SOCKET_IFNAME==mgmt0",
+             "GLOO_SOCKET_IFNAME=mgmt0", "btl_tcp_if_include=mgmt0")
 
 
 tap.main(setup)

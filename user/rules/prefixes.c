@@ -17,6 +17,7 @@ struct group {
 		*leak; /* the first of each; a leak is unbound, and changes plane */
 	const struct netconf *answers_all, *announces_any, *drops;
 	__u16 planes;
+	bool mixed; /* the ports are not all in the same planes */
 	bool intended, splittable, unasked, unknown;
 };
 
@@ -56,6 +57,7 @@ static void add_port(struct group *g, const struct facts *facts, const struct ad
 	copy_name(port->netdev, facts_netdev(facts, port->ifindex));
 	port->planes = facts_planes(facts, port->ifindex);
 	append_item(g->names, ", ", port->netdev);
+	g->mixed |= port->planes != g->ports.at->planes;
 	g->planes |= port->planes;
 }
 
@@ -72,7 +74,7 @@ static void group_find(struct group *g, const struct facts *facts, const struct 
 		vec_for_each(other, &g->ports)
 			g->splittable |= !(port->planes & other->planes) &&
 					 narrower_subnet(facts, port);
-	g->intended = true;
+	g->intended = g->planes;
 	for_each_plane(plane, g->planes)
 		g->intended &= facts->model->s.intents[plane].shared_subnet;
 }
@@ -276,6 +278,9 @@ static void report_shared(struct audit *audit, const struct group *g)
 				"Every port answers ARP for every address, so peers send to the wrong ones (ARP flux)." :
 				"A port may send ARP requests in another's name.");
 	}
+	if (g->mixed)
+		append(f->cause,
+		       " Unbound sockets, such as NCCL's, take one port whatever the rules, so only separate subnets keep planes apart.");
 	add_evidence(f, facts, g);
 	add_flux(f->evidence, sizeof(f->evidence), facts, g);
 	write_shared_fix(f, arp, stray ? ruleless : &(address_list){ 0 });
@@ -368,13 +373,16 @@ static void check_group(struct audit *audit, struct group *g)
 
 void audit_prefixes(struct audit *audit)
 {
+	bool inferred = !audit->facts->model->s.map_path[0];
+
 	vec_for_each(address, &audit->facts->node.addresses) {
 		CLEANUP(group_free) struct group g = { 0 };
 
 		if (!is_port_address(audit->facts, address))
 			continue;
 		group_find(&g, audit->facts, address);
-		if (g.planes && g.ports.at->ifindex == address->ifindex &&
+		if ((g.planes || (inferred && g.ports.n > 1)) &&
+		    g.ports.at->ifindex == address->ifindex &&
 		    addr_equal(&g.ports.at->addr, &address->addr))
 			check_group(audit, &g);
 	}

@@ -27,8 +27,8 @@ static void report_unrouted(struct audit *audit, const struct lookup *first,
 				      "rails-unrouted", SEVERITY_WARNING,
 				      (struct culprit){ first->home, rails->at->planes });
 
-	append(f->summary, "from %s there is no route to the subnet of %s", rails->at->netdev,
-	       rail_of(facts->model, &first->to));
+	append(f->summary, "from %s there is no %sroute to the subnet of %s", rails->at->netdev,
+	       ps_addr_is_ipv4(&first->to) ? "" : "IPv6 ", rail_of(facts->model, &first->to));
 	path_evidence(f, facts, first);
 	for (size_t i = 1; i < rails->n; i++)
 		append(f->evidence, "%s %s", i > 1 ? "," : "; and likewise from",

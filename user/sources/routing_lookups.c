@@ -256,6 +256,21 @@ static void ask_forwarding(struct asker *a, const struct source *from)
 	}
 }
 
+/* With no map, a NIC that may share its prefix with another is often in no plane. */
+static void ask_unowned(struct asker *a)
+{
+	vec_for_each(address, &a->node->addresses) {
+		const struct region *peer;
+
+		if (address_is_link_local(address) || planes_of(a, address->ifindex) ||
+		    !node_has_nic(a->node, address->ifindex))
+			continue;
+		peer = peer_of(a, address);
+		if (peer)
+			keep(a, ask(a, LOOKUP_SOURCE, peer, &address->addr, address->ifindex));
+	}
+}
+
 int routing_ask(struct mnl_socket *route, struct routing *routing, const struct model *model,
 		const struct node *node)
 {
@@ -265,6 +280,8 @@ int routing_ask(struct mnl_socket *route, struct routing *routing, const struct 
 	find_sources(&a);
 	ask_regions(&a);
 	ask_servers(&a);
+	if (!model->s.map_path[0])
+		ask_unowned(&a);
 	vec_for_each(source, &a.sources) {
 		const struct address *from = source->address;
 
