@@ -87,7 +87,8 @@ int main(int argc, char **argv)
 	get_version = nccl_symbol(&nccl, "ncclGetVersion");
 	check(get_version(&version));
 	recent = version >= 22800;
-	pretend_a_gpu(nccl_symbol(&nccl, "cudaGetDevice"));
+	/* Older releases take it from a library of its own. */
+	pretend_a_gpu(dlsym(nccl.library, "cudaGetDevice") ?: nccl_symbol(&nccl, "cudaGetDevice"));
 	net = nccl_symbol(&nccl, "ncclNetSocket");
 	check(net[INIT](recent ? &context : NULL, 0L, config, NULL, NULL));
 

@@ -135,8 +135,8 @@ struct net_watch *net_watch_start(const struct ps_tables *tables, struct error *
 		.wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	err = w->notifications && w->route && w->wake >= 0 ? 0 : -errno ?: -EIO;
-	if (!err) {
+	err = -errno ?: -EIO;
+	if (w->notifications && w->route && w->wake >= 0) {
 		setsockopt(mnl_socket_get_fd(w->notifications), SOL_SOCKET, SO_RCVBUFFORCE, &size,
 			   sizeof(size));
 		/* Here, so that every change after the start has something to differ from. */

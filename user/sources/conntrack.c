@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter/nfnetlink_conntrack.h>
+#include "lib/addr.h"
 #include "sources/netlink.h"
 #include "sources/sockets.h"
 
@@ -37,9 +38,10 @@ static void read_entry(const struct nlmsghdr *message, void *context)
 		netlink_find(message, sizeof(struct nfgenmsg), CTA_TUPLE_REPLY);
 	struct translation *t = context;
 	struct ps_tuple sent = read_tuple(first, t->inside.family, false);
+	union ps_addr source = tuple_addr(&sent, true), own = tuple_addr(&t->inside, true);
+	bool is_client = sent.local_port == t->inside.local_port && addr_equal(&source, &own);
 
-	t->outside = read_tuple(memcmp(&sent, &t->inside, sizeof(sent)) ? first : reply,
-				t->inside.family, true);
+	t->outside = read_tuple(is_client ? reply : first, t->inside.family, true);
 }
 
 void conntrack_translate(struct mnl_socket *netfilter, struct ps_tuple *tuple)
