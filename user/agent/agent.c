@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include "agent/agent.h"
+#include "agent/exporter.h"
 #include "agent/history_writer.h"
 #include "agent/journal.h"
 #include "agent/wire.h"
@@ -145,11 +146,13 @@ static void serve(struct agent *agent, gid_t group)
 	vec_free(&agent->journal.entries);
 }
 
-int agent_run(const struct collector_options *options, gid_t group, struct error *error)
+int agent_run(const struct collector_options *options, gid_t group, const char *listen,
+	      struct error *error)
 {
 	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
 	CLEANUP(closep) int lock = take_lock(error);
 	struct event *signals[ARRAY_SIZE(numbers)];
+	struct exporter *exporter;
 	struct server *server = NULL;
 	struct agent agent = { 0 };
 
@@ -167,7 +170,10 @@ int agent_run(const struct collector_options *options, gid_t group, struct error
 		event_add(signals[i], NULL);
 	}
 
-	agent.collector = collector_new(options, error);
+	/* A port that cannot be had is found before any hook is attached. Nothing is served until the loop runs. */
+	exporter = listen ? exporter_start(agent.base, listen, &agent.collector, error) : NULL;
+	if (exporter || !listen)
+		agent.collector = collector_new(options, error);
 	if (agent.collector) {
 		server = server_start(agent.base, agent.collector, group, error);
 		if (server) {
@@ -176,6 +182,7 @@ int agent_run(const struct collector_options *options, gid_t group, struct error
 		}
 		collector_free(agent.collector);
 	}
+	exporter_stop(exporter);
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		event_free(signals[i]);

@@ -5,7 +5,9 @@
 
 #include "agent/server.h"
 
-int agent_run(const struct collector_options *options, gid_t group, struct error *error);
+/* @listen is where to serve /metrics, or NULL. */
+int agent_run(const struct collector_options *options, gid_t group, const char *listen,
+	      struct error *error);
 
 /* Removes what a crashed agent left. */
 int agent_cleanup(struct error *error);

@@ -6,6 +6,9 @@
 
 #define TIMEOUT_SECONDS 10
 
+/* Under node-problem-detector's and NHC's 5 s, so that the answer is ours and not a timeout. */
+#define LAST_TIMEOUT_SECONDS 4
+
 static int receive_all(void *bytes, size_t size, void *fd)
 {
 	while (size) {
@@ -19,10 +22,10 @@ static int receive_all(void *bytes, size_t size, void *fd)
 	return 0;
 }
 
-static int connect_to_agent(int fd)
+static int connect_to_agent(int fd, int seconds)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX, .sun_path = AGENT_SOCKET };
-	struct timeval timeout = { .tv_sec = TIMEOUT_SECONDS };
+	struct timeval timeout = { .tv_sec = seconds };
 
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
@@ -35,7 +38,7 @@ static int connect_to_agent(int fd)
 bool agent_is_running(void)
 {
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	int err = connect_to_agent(fd);
+	int err = connect_to_agent(fd, 0);
 
 	return !err || err == -EAGAIN;
 }
@@ -44,7 +47,8 @@ int client_fetch(unsigned int want, struct model **model, struct error *error)
 {
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct wire_hello hello = wire_hello(want);
-	int err = fd < 0 ? -errno : connect_to_agent(fd);
+	int seconds = want & WANT_LAST ? LAST_TIMEOUT_SECONDS : TIMEOUT_SECONDS;
+	int err = fd < 0 ? -errno : connect_to_agent(fd, seconds);
 
 	if (!err && send(fd, &hello, sizeof(hello), MSG_NOSIGNAL) < 0)
 		err = -errno;
@@ -58,8 +62,7 @@ int client_fetch(unsigned int want, struct model **model, struct error *error)
 		err = wire_receive(*model, receive_all, &fd);
 	}
 	if (err == -EAGAIN)
-		return fail(error, err, "the agent did not answer within %d seconds",
-			    TIMEOUT_SECONDS);
+		return fail(error, err, "the agent did not answer within %d seconds", seconds);
 	if (err == -ECONNRESET || err == -EPIPE)
 		return fail(
 			error, err,

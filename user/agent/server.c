@@ -61,7 +61,10 @@ static void on_request(struct bufferevent *stream, void *context)
 {
 	struct wire_hello asked, ours = wire_hello(0);
 	struct client *client = context;
+	struct collector *collector = client->server->collector;
+	CLEANUP(model_freep) struct model *theirs = NULL;
 	struct model *model;
+	int err;
 
 	bufferevent_read(stream, &asked, sizeof(asked));
 	bufferevent_disable(stream, EV_READ);
@@ -70,11 +73,15 @@ static void on_request(struct bufferevent *stream, void *context)
 	if (!wire_compatible(&asked))
 		return;
 
-	/* The next update makes the model whole again. */
-	model = collector_update(client->server->collector, asked.want | WANT_FRESH);
-	if (!client->trusted)
-		model_restrict(model, client->uid);
-	if (wire_send(model, queue_bytes, stream))
+	model = asked.want & WANT_LAST ? collector_last(collector) :
+					 collector_update(collector, asked.want | WANT_FRESH);
+	if (!client->trusted) {
+		theirs = model_copy(model);
+		model_restrict(theirs, client->uid);
+	}
+	err = wire_send(theirs ?: model, queue_bytes, stream);
+	model_drop_wanted(model);
+	if (err)
 		client_free(client);
 }
 

@@ -9,7 +9,7 @@ int command_agent(const struct options *options)
 
 	collector.agent = true;
 	if (options->cleanup ? agent_cleanup(&error) :
-			       agent_run(&collector, options->group, &error))
+			       agent_run(&collector, options->group, options->listen, &error))
 		return log_failure(&error);
 	return EXIT_FINE;
 }

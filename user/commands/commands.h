@@ -28,6 +28,7 @@ struct options {
 	__u32 job, pid; /* or 0 */
 	/* As typed, or NULL: each command reads its own. */
 	const char *since, *interval, *ip_interval, *duration, *output, *device, *snapshot, *format;
+	const char *listen, *style;
 	const char *benches[MOST_BENCHES + 1]; /* up to a NULL */
 	const char *own[MOST_OWN_OPTIONS]; /* by the command's own rows; a flag is "" */
 	char **words; /* those after the command */
@@ -43,6 +44,8 @@ int command_qps(const struct options *options);
 int command_findings(const struct options *options);
 int command_job_findings(const struct options *options);
 int command_jobs(const struct options *options);
+int command_check(const struct options *options);
+int command_metrics(const struct options *options);
 int command_top(const struct options *options);
 int command_events(const struct options *options);
 int command_record(const struct options *options);

@@ -8,6 +8,27 @@ struct model *model_new(void)
 	return must(calloc(1, sizeof(struct model)));
 }
 
+struct model *model_copy(const struct model *model)
+{
+	struct model *copy = model_new();
+
+	copy->s = model->s;
+#define COPY(list, type)                   \
+	vec_for_each(record, &model->list) \
+		*vec_push(&copy->list) = *record;
+	MODEL_ALL_LISTS(COPY)
+	return copy;
+}
+
+void model_drop_wanted(struct model *model)
+{
+	vec_free(&model->flows);
+	vec_free(&model->qps);
+	vec_free(&model->processes);
+	vec_free(&model->shares);
+	vec_free(&model->job_findings);
+}
+
 void model_free(struct model *model)
 {
 	if (!model)

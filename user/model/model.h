@@ -184,11 +184,16 @@ struct model {
 /* What is done only for a reader who asks. */
 #define WANT_FLOWS 0x1
 #define WANT_QPS 0x2
-#define WANT_JOBS 0x8
 #define WANT_FRESH 0x4 /* follow a change to the ports now, not within a second */
+#define WANT_JOBS 0x8
+#define WANT_LAST 0x10 /* none of those, nor any waiting: the last update will do */
 
 struct model *model_new(void);
+struct model *model_copy(const struct model *model);
 void model_free(struct model *model);
+
+/* Frees the lists that were made only because a reader wanted them. */
+void model_drop_wanted(struct model *model);
 
 static inline void model_freep(struct model **model)
 {

@@ -235,11 +235,7 @@ static void reset_model(struct collector *c)
 	model->users.n = 0;
 	vec_free(&model->failures);
 	vec_free(&model->habitats);
-	vec_free(&model->processes);
-	vec_free(&model->shares);
-	vec_free(&model->job_findings);
-	vec_free(&model->flows);
-	vec_free(&model->qps);
+	model_drop_wanted(model);
 }
 
 /* A netdev with no hooks has its own counters, which split nothing. */
@@ -334,6 +330,11 @@ void collector_attend(struct collector *c)
 void collector_publish(struct collector *c)
 {
 	module_link_feed(&c->link, &c->model->s);
+}
+
+struct model *collector_last(struct collector *c)
+{
+	return c->model;
 }
 
 struct jobs *collector_jobs(struct collector *c)

@@ -29,6 +29,9 @@ int collector_reload(struct collector *collector, struct error *error);
  */
 struct model *collector_update(struct collector *collector, unsigned int want);
 
+/* The model as that left it. */
+struct model *collector_last(struct collector *collector);
+
 /* When one of these is readable, the agent should attend at once: a process may be about to exit. */
 void collector_fds(const struct collector *collector, int fds[PACKETS_FDS]);
 void collector_attend(struct collector *collector);

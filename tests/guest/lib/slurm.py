@@ -11,7 +11,6 @@ CONF = """ClusterName=lab
 SlurmctldHost=a
 SlurmUser=root
 AuthType=auth/munge
-ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 MpiDefault=none
 ReturnToService=2
@@ -30,6 +29,8 @@ def _start_here(conf, nodes):
     sh("mkdir -p /tmp/slurm /run/munge /etc/slurm; head -c 64 /dev/zero >/tmp/slurm/key")
     defer(sh, "rm -rf /tmp/slurm /run/munge /etc/slurm/slurm.conf")
     write("/etc/slurm/slurm.conf", conf)
+    write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\n")
+    os.makedirs("/sys/fs/cgroup/system.slice", exist_ok=True)
     hosts = read("/etc/hosts")
     write("/etc/hosts", hosts + "".join(f"{getattr(MGMT, on)} {name}\n" for name, on in nodes))
     defer(write, "/etc/hosts", hosts)
@@ -42,11 +43,15 @@ def _start_here(conf, nodes):
             spawn(command, stdout=log)
 
 
-def start(count=4):
-    """Until the case, or from setup the file, ends. node1, node3... are on a, and the rest on b."""
+def start(count=4, settings="", cgroups=False):
+    """Until the case, or from setup the file, ends. node1, node3... are on a, and the rest on b.
+
+    With cgroups, a guest can have only one node.
+    """
     nodes = [(f"node{i + 1}", "ab"[i % 2]) for i in range(count)]
     conf = CONF + "".join(f"NodeName={name} NodeHostname={on} NodeAddr={getattr(MGMT, on)} "
                           f"Port={17001 + i} CPUs=2\n" for i, (name, on) in enumerate(nodes))
+    conf += settings + f"ProctrackType=proctrack/{'cgroup' if cgroups else 'pgid'}\n"
     _start_here(conf, nodes)
     peer.call(_start_here, conf, nodes)
     eventually(lambda: equal(sh("sinfo -ho '%t %D'"), f"idle {count}\n"), 60)
