@@ -54,6 +54,9 @@ def test_loopback_needs_no_peer_and_shows_progress_on_a_terminal():
 
 
 def test_a_port_that_is_down_or_missing_keeps_its_place():
+    # Once its link has been down, a Soft-RoCE device no longer answers rdma_cm.
+    peer.call(change, "true",
+              f"rdma link del {RAIL0.device}; rdma link add {RAIL0.device} type rxe netdev rail0")
     peer.call(change, "ip link set rail0 down",
               f"ip link set rail0 up; ip address add {RAIL0.b6}/64 dev rail0")
     answer = bench(*QUICK)
@@ -67,10 +70,17 @@ def test_a_port_that_is_down_or_missing_keeps_its_place():
     equal(codes(bench(*QUICK, planes=lab_map("", "[rail0, rail1]", "[rail0]")))[-1], "rails-differ")
 
 
+def test_a_rail_with_no_address_at_one_end():
+    addresses = f"{RAIL0.b}/25", f"{RAIL0.b6}/64"
+    peer.call(change, *[";".join(f"ip address {verb} {address} dev rail0" for address in addresses)
+                        for verb in ["del", "add"]])
+    finding = only(bench(*QUICK, *ONE_RAIL)["findings"], code="gid-wrong", blame="fabric")
+    contains(finding["summary"] + finding["cause"], "rxe_rail0 of b", "link-local", RAIL0.a)
+
+
 def test_rdma_cm_names_a_dead_rail_too():
     peer.call(drop, "rail1")
     answer = bench(*QUICK, "-R")
-    print(answer["findings"])
     equal((codes(answer), answer["findings"][0]["device"]), (["rail-dead"], RAIL1.device))
 
 
@@ -121,7 +131,9 @@ def test_the_listener_bounds_what_it_is_asked():
         ([order(1, **leg | {"size_bytes": 1 << 30})], "size_bytes: expected a number from 0 to"),
         ([order(1, **leg | {"port": 3})], "a port that it did not offer"),
         ([order(5, slot=0)], "out of turn"),
-        ([order(1, **leg), order(2), order(4, size_bytes=8192, count=1)], "larger than its buffer"),
+        ([order(1, **leg), order(2), order(4, size_bytes=8, count=1)], "out of turn"),
+        ([order(1, **leg), order(2), order(3), order(4, size_bytes=8192, count=1)],
+         "larger than its buffer"),
         ([message(1, b" " * (1 << 18))[:1000]], "over 128 KiB"),
         ([], "its limit of 2 s"),
     ]:

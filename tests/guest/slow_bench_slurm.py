@@ -4,7 +4,7 @@
 import json
 import subprocess
 
-from lib import slurm, tap
+from lib import peer, slurm, tap
 from lib.bench import codes, limit_rate
 from lib.shell import run, spawn
 from lib.tap import contains, equal, has, only
@@ -21,6 +21,10 @@ def srun(script, *options):
 
 
 def test_tasks_pair_up_and_one_result_comes_back():
+    # Emulated links vary enough for one to stand out, unless they are held level.
+    for netdev in "rail0", "rail1":
+        limit_rate(netdev, 20)
+        peer.call(limit_rate, netdev, 20)
     answer = srun(f"exec {BENCH} --json", "--ntasks-per-node=2")
     has(answer, exit=0, mode="cluster", findings=[])
     pairs = {(r["host"], r["peer"]["host"], r["rail"]) for r in answer["results"]}

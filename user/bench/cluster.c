@@ -150,7 +150,7 @@ int cluster_run(const struct step *step, const struct site *site, const char *un
 	struct coordination c = { step, site->settings, { -1 }, bench };
 	struct task task = { step, site, { -1 }, -1 };
 	struct word leader = { "localhost" };
-	pthread_t thread;
+	pthread_t thread = 0;
 	int err;
 
 	if (step->rank && hostlist_name(step->hosts, 0, &leader))

@@ -22,7 +22,6 @@
 /* In flight on a leg: at most perftest's usual amount, and no more than drains in this time. */
 #define MOST_IN_FLIGHT (8 << 20)
 #define DRAIN_NS (100 * NS_PER_MS)
-#define WARM_NS (20 * NS_PER_MS)
 
 /* Time for a packet to be lost once. */
 #define PROBE_NS (1500 * NS_PER_MS)

@@ -10,6 +10,10 @@
 #include "sources/files.h"
 
 #define MOST_NUMA_NODES 1024
+#define WARM_TRIPS 32
+
+/* Long enough to know a tick to a part in ten thousand. */
+#define CALIBRATION_NS 500000
 
 /* Keeps this thread, and the memory that it touches, on a NUMA node as far as it is allowed to be. */
 static void settle_on(__u64 node)
@@ -137,6 +141,37 @@ void leg_advance(struct leg *leg, __u64 bytes, __u64 ns)
 		atomic_store_explicit(&leg->progress.longest_gap_ns, gap, memory_order_relaxed);
 	atomic_store_explicit(&leg->progress.latest_ns, ns, memory_order_relaxed);
 	atomic_store_explicit(&leg->progress.bytes, bytes, memory_order_relaxed);
+}
+
+/* The two clocks at one moment: the tightest of a few tries, as a thread may be preempted in one. */
+static __u64 read_clocks(__u64 *ticks)
+{
+	__u64 ns = 0, tightest = ~0ULL;
+
+	for (int i = 0; i < 4; i++) {
+		__u64 before = now_ticks(), between = now_ns(), span = now_ticks() - before;
+
+		if (span >= tightest)
+			continue;
+		tightest = span;
+		ns = between;
+		*ticks = before + span / 2;
+	}
+	return ns;
+}
+
+double leg_warm_up(struct leg *leg, int (*post)(void *state), int (*await)(void *state))
+{
+	__u64 first_ticks = 0, last_ticks = 0, first_ns = read_clocks(&first_ticks), last_ns;
+
+	for (__u64 i = 0; i < MIN(WARM_TRIPS, leg->trial.count) && now_ns() < first_ns + WARM_NS;
+	     i++)
+		if (post(leg->state) || await(leg->state))
+			return 0;
+	do
+		last_ns = read_clocks(&last_ticks);
+	while (last_ns < first_ns + CALIBRATION_NS);
+	return (double)(last_ns - first_ns) / (double)(last_ticks - first_ticks);
 }
 
 int leg_open(struct leg *leg)

@@ -18,6 +18,9 @@
 /* With no progress for this long, a path is dead. */
 #define STALL_MS 5000
 
+/* The longest warm-up. */
+#define WARM_NS (20 * NS_PER_MS)
+
 struct leg;
 
 /* What differs between RDMA and TCP. Each step reports a failure with leg_fail(). */
@@ -130,44 +133,55 @@ __u64 leg_begin(struct leg *leg);
 /* Notes that @bytes in all have arrived by @ns. */
 void leg_advance(struct leg *leg, __u64 bytes, __u64 ns);
 
+/* Far cheaper than the clock, against which each trial measures its rate. */
+static inline __u64 now_ticks(void)
+{
+#if defined(__x86_64__)
+	return __builtin_ia32_rdtsc();
+#else
+	return now_ns();
+#endif
+}
+
+/* Warms up with @post and @await. Returns the length of a tick in nanoseconds, or 0 on failure. */
+double leg_warm_up(struct leg *leg, int (*post)(void *state), int (*await)(void *state));
+
 /*
- * Warms up, and then times each of a trial's round trips. @post sends a message and @await waits
- * for its answer. Unless there is a pause between them, the clock is read while the next is on
- * its way, so it adds nothing.
+ * Times each of a trial's round trips. @post sends a message and @await waits for its answer. Unless
+ * there is a pause between them, the time is read while the next is on its way, so it adds nothing.
  */
 static inline __attribute__((always_inline)) int leg_time_round_trips(struct leg *leg,
 								      int (*post)(void *state),
 								      int (*await)(void *state),
 								      unsigned int pause_us)
 {
-	const __u64 warm_trips = 32, warm_ns = 20 * NS_PER_MS;
-	__u64 count = MIN(leg->trial.count, MOST_ROUND_TRIPS), n = 0;
-	__u64 until = now_ns() + warm_ns, last;
+	__u32 *sample = leg->samples, *end = sample + MIN(leg->trial.count, MOST_ROUND_TRIPS);
+	double tick_ns = leg_warm_up(leg, post, await);
+	__s64 left_ns = leg->trial.ms * NS_PER_MS;
 	void *state = leg->state;
-	int err = 0;
+	__u64 last = now_ticks();
+	int err = tick_ns ? post(state) : -EIO;
 
-	for (__u64 i = 0; !err && i < MIN(warm_trips, count) && now_ns() < until; i++)
-		err = post(state) ?: await(state);
-	until = leg_begin(leg);
-	last = now_ns();
-	err = err ?: post(state);
 	while (!err && !(err = await(state))) {
-		bool more = n + 1 < count && last < until && !leg_has_enough(leg);
-		__u64 ns;
+		bool more = sample + 1 < end && left_ns > 0 && !leg_has_enough(leg);
+		__u64 ticks;
+		__s64 ns;
 
 		err = more && !pause_us ? post(state) : 0;
-		ns = now_ns();
-		leg->samples[n++] = MIN(ns - last, UINT32_MAX);
-		last = ns;
+		ticks = now_ticks();
+		ns = (double)(__s64)(ticks - last) * tick_ns;
+		*sample++ = MIN((__u64)ns, UINT32_MAX);
+		left_ns -= ns;
+		last = ticks;
 		if (!more)
 			break;
 		if (pause_us) {
 			usleep(pause_us);
-			last = now_ns();
+			last = now_ticks();
 			err = post(state);
 		}
 	}
-	leg->measure.messages = n;
+	leg->measure.messages = sample - leg->samples;
 	return err;
 }
 

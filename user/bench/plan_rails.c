@@ -147,6 +147,9 @@ static int test_op(struct session *s, const pair_list *pairs, enum bench_op op)
 
 		append(title, "%zu/%zu %s", (size_t)(pair - pairs->at) + 1, pairs->n,
 		       end_port_name(&pair->near->end));
+		/* A port without RDMA has only the one operation. */
+		if (pair->near->tcp && op != OP_TCP && op != plan_op(s))
+			continue;
 		if (test_pairs(s, pair, 1, op, title))
 			break;
 	}

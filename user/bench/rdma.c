@@ -2,7 +2,7 @@
 #include "bench/rdma.h"
 #include "lib/addr.h"
 
-#define MOST_READS 16
+#define MOST_READS 128
 #define HOP_LIMIT 255
 #define SHORTEST_RNR_WAIT 1
 

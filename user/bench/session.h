@@ -86,4 +86,25 @@ int session_finish_failed(struct session *s, path_list *paths);
 void progress_show(const char *format, ...) PRINTF(1, 2);
 void progress_clear(void);
 
+/* The rest is shared by the session*.c files. */
+
+/* An order for some paths. Each station gets its own half of it. */
+struct order {
+	struct message message;
+	bool (*wants)(const struct path *path);
+	void (*write)(const struct session *s, const struct path *path, int side,
+		      struct leg_message *item);
+	void (*read)(struct path *path, int side, const struct leg_message *item);
+};
+
+int session_give(struct session *s, path_list *paths, const struct order *order);
+
+/* Asks both stations about each new trouble. */
+int session_explain(struct session *s, path_list *paths);
+
+struct bench_end *path_end(struct path *path, int side);
+
+/* Keeps @trouble if it says more than the one that is known. */
+void path_note_trouble(struct path *path, int side, const struct trouble *trouble);
+
 #endif

@@ -175,13 +175,16 @@ static bool names_device(const char *name, const struct ps_port *port)
 	return port->device[0] && (!strcmp(name, port->device) || !strcmp(name, with_port.s));
 }
 
-static struct site_port *port_of_row(struct site *site, unsigned int row)
+static struct site_port *port_of_row(struct site *site, unsigned int row, bool by_device)
 {
+	const struct ps_tables *t = &site->facts.model->s.tables;
+
 	vec_for_each(port, &site->ports)
-		if (site_port_has_row(site, port, row))
+		if (by_device ? port->row == (int)row : site_port_has_row(site, port, row))
 			return port;
-	add_row(site, PS_NO_PLANE, row);
-	site->ports.at[site->ports.n - 1].offer.end.rail = 0;
+	/* It is no rail of its own, so it is paired only with a port that the peer names too. */
+	add_row(site, ps_rdma_plane(t, ps_all_served(t, row)), row);
+	site->ports.at[site->ports.n - 1].offer.end.rail = site->ports.n - 1;
 	return &site->ports.at[site->ports.n - 1];
 }
 
@@ -199,7 +202,7 @@ static int name_port(struct site *site, const char *name, struct error *error)
 		suggestion_offer(&similar, model_port_name(model, row));
 		if (!by_device && strcmp(name, model_port_name(model, row)))
 			continue;
-		port = port_of_row(site, row);
+		port = port_of_row(site, row, by_device);
 		port->offer.named = true;
 		if (!by_device || !port->offer.tcp)
 			return 0;

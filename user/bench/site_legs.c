@@ -22,22 +22,22 @@ static bool is_up(const struct leg *leg)
 	return strstr(state, "ACTIVE");
 }
 
-/* The best of those that are for @address; or else, as ports on one switch need none, any. */
+/* That of @address; or else the best; or else, as ports on one switch need no address, any. */
 static const struct habitat_gid *choose_gid(const struct site *site, const struct habitat_hca *hca,
 					    const struct address *address)
 {
-	const struct habitat_gid *chosen =
-		address ? NULL : best_gid(site->facts.model, site->habitat, hca);
-	int best_score = chosen ? INT32_MAX : -1;
+	const struct habitat_gid *best = best_gid(site->facts.model, site->habitat, hca),
+				 *chosen = NULL;
+	int highest = -1;
 
 	habitat_for_each(gid, site->habitat, gids) {
-		int score = 2 * (address && addr_equal(&gid->addr, &address->addr)) +
-			    (gid->version == 2);
+		int score = 4 * (address && addr_equal(&gid->addr, &address->addr)) +
+			    2 * (gid == best) + (gid->version == 2);
 
-		if (&site->habitat->hcas[gid->hca] != hca || score <= best_score)
+		if (&site->habitat->hcas[gid->hca] != hca || score <= highest)
 			continue;
 		chosen = gid;
-		best_score = score;
+		highest = score;
 	}
 	return chosen;
 }

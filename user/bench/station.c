@@ -10,10 +10,20 @@
 #define CATCH_UP_MS 1300
 #define RECOUNT_US 50000
 
-enum stage { STAGE_EMPTY, STAGE_OPEN, STAGE_CONNECTED, STAGE_ARMED, STAGE_RUNNING, STAGE_SPENT };
+/* Only a leg whose probe was answered is ready, so none can be aimed at a host that did not agree. */
+enum stage {
+	STAGE_EMPTY,
+	STAGE_OPEN,
+	STAGE_CONNECTED,
+	STAGE_READY,
+	STAGE_ARMED,
+	STAGE_RUNNING,
+	STAGE_SPENT
+};
 
 struct station {
 	const struct site *site;
+	bool own;
 	struct slot {
 		struct leg *leg;
 		enum stage stage;
@@ -88,6 +98,8 @@ static int on_open(struct station *s)
 			s->patience_ms = GPU_ORDER_MS;
 		leg = must(calloc(1, sizeof(*leg)));
 		leg->spec = *spec;
+		/* A listener never dials an address that it is given. */
+		leg->spec.passive |= !s->own;
 		site_place(s->site, leg);
 		if (leg_start(leg)) {
 			free(leg);
@@ -238,11 +250,11 @@ static const struct {
 } orders[MESSAGE_TYPES] = {
 	[MESSAGE_OPEN] = { on_open, FROM(EMPTY), STAGE_OPEN },
 	[MESSAGE_CONNECT] = { on_connect, FROM(OPEN), STAGE_CONNECTED },
-	[MESSAGE_PROBE] = { on_probe, FROM(CONNECTED), STAGE_CONNECTED },
-	[MESSAGE_ARM] = { on_arm, FROM(CONNECTED), STAGE_ARMED },
+	[MESSAGE_PROBE] = { on_probe, FROM(CONNECTED), STAGE_READY },
+	[MESSAGE_ARM] = { on_arm, FROM(READY), STAGE_ARMED },
 	[MESSAGE_RUN] = { on_run, FROM(ARMED) | FROM(RUNNING), STAGE_RUNNING },
-	[MESSAGE_FINISH] = { on_finish, FROM(RUNNING), STAGE_CONNECTED },
-	[MESSAGE_EXPLAIN] = { on_explain, FROM(OPEN) | FROM(CONNECTED) | FROM(ARMED), STAGE_SPENT },
+	[MESSAGE_FINISH] = { on_finish, FROM(RUNNING), STAGE_READY },
+	[MESSAGE_EXPLAIN] = { on_explain, FROM(OPEN) | FROM(CONNECTED) | FROM(READY), STAGE_SPENT },
 	[MESSAGE_CLOSE] = { on_close, ~(FROM(EMPTY) | FROM(RUNNING)), STAGE_EMPTY },
 };
 
@@ -290,7 +302,7 @@ static void station_close(struct station *s)
 int station_serve(const struct site *site, int fd, bool own, struct error *outcome)
 {
 	CLEANUP(station_close)
-	struct station s = { site, .patience_ms = ORDER_MS, .error = outcome };
+	struct station s = { site, own, .patience_ms = ORDER_MS, .error = outcome };
 	__u64 serve_ms = own ? MOST_TRIAL_MS : site->settings->serve_ms,
 	      end_ms = now_ms() + serve_ms;
 	int err;

@@ -33,6 +33,22 @@ static bool explain_gid(struct advice *a, const struct mishap *m, const struct h
 	return true;
 }
 
+/* Each GID may be its port's best, and the two still not go together. */
+static bool explain_unlike(struct advice *a, const struct mishap *m)
+{
+	bool local = addr_is_link_local(&m->own);
+
+	if (addr_is_absent(&m->peer) || addr_is_link_local(&m->peer) ||
+	    (!local && ps_addr_is_ipv4(&m->own) == ps_addr_is_ipv4(&m->peer)))
+		return false;
+	advice_observe(a,
+		       "The port has only %s, which is %s and cannot be paired with the peer's %s.",
+		       addr_text(&m->own).s, local ? "link-local" : "of another family",
+		       addr_text(&m->peer).s);
+	advice_act(a, "Give both ports an address of one family on the plane.");
+	return true;
+}
+
 static bool explain_unrouted(struct advice *a, const struct mishap *m)
 {
 	const struct habitat_route *bound = habitat_route(a->h, &m->peer, &m->own);
@@ -87,6 +103,8 @@ static enum trouble_kind explain(struct advice *a, const struct mishap *m, enum 
 		return TROUBLE_DOWN;
 	}
 	if ((kind == TROUBLE_GID || kind == TROUBLE_SILENT) && explain_gid(a, m, hca))
+		return TROUBLE_GID;
+	if (kind == TROUBLE_SILENT && hca && !hca->infiniband && explain_unlike(a, m))
 		return TROUBLE_GID;
 	if (kind == TROUBLE_SILENT && hca && diagnose_pkey(a, hca, m->pkey_index))
 		return TROUBLE_PKEY;

@@ -169,7 +169,8 @@ static bool judge_plane_after_fault(struct judging *j, struct bench_plane *plane
 				    r :
 				    disturbed;
 	}
-	if (!disturbed && !(plane->after_gbps < (1 - 2 * MOST_SLOWDOWN) * plane->before_gbps))
+	/* Speed varies by itself, so a fall alone proves no failover; but it may still be too little. */
+	if (!disturbed && !(plane->after_gbps < plane->pass_gbps))
 		return false;
 	append(j->bench->summary, "%s%s kept %s of %s Gb/s", j->bench->summary[0] ? "; " : "",
 	       plane->name, figure_text(plane->after_gbps).s, figure_text(plane->before_gbps).s);
@@ -208,6 +209,6 @@ void judge_failover(struct judging *j)
 	if (!removed && !j->bench->cut_short[0])
 		cannot_tell(
 			j, "no path was seen to go",
-			"No link went down at either end, no traffic paused, and no capacity was lost.",
+			"No link went down at either end, and no traffic paused.",
 			"Remove a path that is in use, once bench says that traffic is running.");
 }

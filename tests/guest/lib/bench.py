@@ -5,9 +5,9 @@ import socket
 import struct
 import subprocess
 
-from . import peer
+from . import peer, rdma
 from .shell import ip, read, run, spawn, write
-from .tap import contains, defer
+from .tap import contains, defer, eventually
 
 PORT = 18525
 # Any link of the lab passes this mark, and a short test is enough to see that.
@@ -95,3 +95,13 @@ def call(data):
     defer(connection.close)
     connection.sendall(data)
     return connection
+
+
+def perftest_command(program, link, address, port, options):
+    return [program, "-F", "-d", link.device, "-x", rdma.gid_index(link.device, address),
+            "-p", str(port), *map(str, options)]
+
+
+def serve_perftest(program, link, address, port, options):
+    spawn(perftest_command(program, link, address, port, options))
+    eventually(lambda: contains(run("ss -ltn").stdout, f":{port}"))

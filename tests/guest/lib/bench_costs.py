@@ -18,20 +18,10 @@ OPS = "write", "read", "send"
 INSTANT = {**os.environ, "LD_PRELOAD": "/opt/kselftest/planestat/instant.so"}
 
 
-def command(program, link, address, port, options):
-    return [program, "-F", "-d", link.device, "-x", rdma.gid_index(link.device, address),
-            "-p", str(port), *map(str, options)]
-
-
-def serve(program, link, address, port, options):
-    spawn(command(program, link, address, port, options))
-    tap.eventually(lambda: tap.contains(sh("ss -ltn"), f":{port}"))
-
-
 def perftest(program, *options, link=RAIL0, port=rdma.PERFTEST_PORT):
     """Starts the server on node b, and returns the client's command."""
-    peer.call(serve, program, link, link.b, port, options)
-    return command(program, link, link.a, port, options) + [link.b]
+    peer.call(bench.serve_perftest, program, link, link.b, port, options)
+    return bench.perftest_command(program, link, link.a, port, options) + [link.b]
 
 
 def figures(output):
@@ -111,8 +101,8 @@ def instructions():
     def theirs(program, *options):
         tap.enter_scope()
         options = "-n", 32000, "--use_old_post_send", *options
-        serve(program, RAIL0, RAIL0.a, rdma.PERFTEST_PORT, options)
-        client = command(program, RAIL0, RAIL0.a, rdma.PERFTEST_PORT, options)
+        bench.serve_perftest(program, RAIL0, RAIL0.a, rdma.PERFTEST_PORT, options)
+        client = bench.perftest_command(program, RAIL0, RAIL0.a, rdma.PERFTEST_PORT, options)
         figure = count(client + [RAIL0.a])
         tap.leave_scope()
         return figure

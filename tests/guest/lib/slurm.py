@@ -5,7 +5,7 @@ import os
 from . import peer
 from .network import MGMT
 from .shell import read, sh, spawn, write
-from .tap import defer, equal, eventually
+from .tap import defer, eventually
 
 CONF = """ClusterName=lab
 SlurmctldHost=a
@@ -27,7 +27,7 @@ PartitionName=all Nodes=ALL Default=YES State=UP OverSubscribe=YES
 def _start_here(conf, nodes):
     guest = os.uname().nodename
     sh("mkdir -p /tmp/slurm /run/munge /etc/slurm; head -c 64 /dev/zero >/tmp/slurm/key")
-    defer(sh, "rm -rf /tmp/slurm /run/munge /etc/slurm/slurm.conf")
+    defer(sh, "rm -rf /tmp/slurm /run/munge /etc/slurm/*.conf")
     write("/etc/slurm/slurm.conf", conf)
     write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\n")
     os.makedirs("/sys/fs/cgroup/system.slice", exist_ok=True)
@@ -37,9 +37,9 @@ def _start_here(conf, nodes):
     spawn(["munged", "--foreground", "--force", "--key-file=/tmp/slurm/key",
            "--seed-file=/tmp/slurm/seed"])
     eventually(lambda: sh("munge -n"))
-    daemons = [["slurmctld", "-Dc"]] * (guest == "a")
+    daemons = [["slurmctld", "-D"]] * (guest == "a")
     for command in daemons + [["slurmd", "-DN", name] for name, on in nodes if on == guest]:
-        with open(f"/tmp/slurm/{command[-1]}.log", "w") as log:
+        with open(f"/tmp/slurm/{command[0]}{command[-1]}.log", "w") as log:
             spawn(command, stdout=log)
 
 
@@ -54,5 +54,9 @@ def start(count=4, settings="", cgroups=False):
     conf += settings + f"ProctrackType=proctrack/{'cgroup' if cgroups else 'pgid'}\n"
     _start_here(conf, nodes)
     peer.call(_start_here, conf, nodes)
-    eventually(lambda: equal(sh("sinfo -ho '%t %D'"), f"idle {count}\n"), 60)
+
+    def all_are_idle():
+        assert sh("sinfo -ho '%t %D'") == f"idle {count}\n", sh("tail /tmp/slurm/*.log")
+
+    eventually(all_are_idle, 60)
     return [name for name, on in nodes]
