@@ -89,7 +89,8 @@ def test_each_mistake_gets_its_line_cause_and_correction():
         ("mtu: 4200", "allow: {commands: [/usr/bin/rsync]}", 13, 'as in "rsync"'),
         ("spare: [mlx5_2]", "waivers: {code: link-flap}", 14, "start each waiver with a dash"),
         ("spare: [mlx5_2]", "waivers: [{code: link-flap, reason: x}]", 14, 'needs "expires:"'),
-        ("spare: [mlx5_2]", "waivers: [{code: x, expires: 2027-01-31}]", 14, 'needs "reason:"'),
+        ("spare: [mlx5_2]", "waivers: [{code: slow-rail, expires: 2027-01-31}]", 14, 'needs "reason:"'),
+        ("spare: [mlx5_2]", "waivers: [{code: gpu-leak-tpc}]", 14, 'did you mean "gpu-leak-tcp"'),
         ("spare: [mlx5_2]", "waivers: [{expires: 2027-02-30}]", 14, "is not a date"),
         ("spare: [mlx5_2]", "waivers: [{expires: 31/01/2027}]", 14, "write it as 2027-01-31"),
         (CLEAN, "# nothing\n", 1, "no planes"),
@@ -131,6 +132,17 @@ def test_damaged_maps_are_read_or_refused_and_never_crash():
         done = tree.run("map", "check", planes=bytes(planes))
         assert done.returncode == 0 or (done.returncode == 3 and str(tree.map) in done.stdout), \
             f"{planes}: {done.stdout}"
+
+
+def test_each_code_in_the_manual_can_be_waived():
+    pages = "findings", "causes", "preflight", "audit", "audit-hardware"
+    codes = {code for page in pages for line in open(f"docs/{page}.md") if line.startswith("| `")
+             for code in re.findall(r"`([a-z]+(?:-[a-z]+)+)`", line.split("|")[1])}
+    assert len(codes) > 70
+    waivers = "".join(f"- {{code: {code.upper()}, reason: x, expires: 2027-01-31}}\n"
+                      for code in codes)
+    done = small_node().run("map", "check", planes=f"{CLEAN}waivers:\n{waivers}")
+    contains(done.stdout, "The map is valid")
 
 
 def test_the_manuals_maps_are_valid():

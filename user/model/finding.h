@@ -35,6 +35,9 @@ struct finding_record {
 	bool inferred, cause_observed;
 };
 
+/* The codes of the agent's, the audit's and preflight's findings, up to a NULL. */
+extern const char *const waivable_codes[];
+
 const char *severity_name(enum severity severity);
 const char *blame_name(enum blame blame);
 

@@ -156,6 +156,11 @@ static void explain_collective_tcp(struct advice *a)
 	const struct offence *offence = a->f->offence;
 	enum ps_opening library = library_of(a);
 
+	if (offence->hidden && !offence->opening) {
+		advice_infer(a, "Which library it is, and why, shows only in its own settings.");
+		advice_act(a, "Run planestat findings as root, or as the job's user.");
+		return;
+	}
 	if (library == PS_OPENING_GLOO && offence->opening != PS_OPENING_GLOO)
 		advice_infer(a,
 			     "NCCL has no reason to use TCP there, so this is most likely Gloo.");

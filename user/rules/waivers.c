@@ -40,7 +40,7 @@ static bool covers(const struct model *model, const struct waiver *w, const stru
 {
 	const struct owner *owner = f->owner ?: &NO_OWNER;
 
-	return !strcasecmp(w->code, f->code) && waiver_is_for_node(model, w) &&
+	return !strcmp(w->code, f->code) && waiver_is_for_node(model, w) &&
 	       (!w->port[0] || matches_port(model, w->port, f)) &&
 	       (!w->command[0] || matches(w->command, owner->comm)) &&
 	       (!w->job || w->job == owner->job);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdint.h>
 #include <time.h>
+#include "model/finding.h"
 #include "sources/mapfile_exceptions.h"
 #include "sources/mapfile_values.h"
 
@@ -106,6 +107,23 @@ static int read_expiry(const struct yamlfile *file, const yaml_node_t *value, st
 	return 0;
 }
 
+/* A waiver with a misspelt code would waive nothing, and nobody would know until they were paged. */
+static int read_code(const struct yamlfile *file, const yaml_node_t *value, struct waiver *waiver)
+{
+	struct suggestion similar = { .typed = yamlfile_text(value) ?: "" };
+
+	for (const char *const *code = waivable_codes; *code; code++)
+		suggestion_offer(&similar, *code);
+	if (!similar.best)
+		return yamlfile_fail(file, value, "\"%.64s\" is not the code of a finding",
+				     similar.typed);
+	if (similar.distance)
+		return yamlfile_fail(file, value, "unknown code \"%.64s\"; did you mean \"%s\"?",
+				     similar.typed, similar.best);
+	copy_name(waiver->code, similar.best);
+	return 0;
+}
+
 static int read_waiver_key(struct yamlfile *file, const yaml_node_t *key, const yaml_node_t *value,
 			   void *context)
 {
@@ -118,7 +136,7 @@ static int read_waiver_key(struct yamlfile *file, const yaml_node_t *key, const 
 
 	switch (choice) {
 	case CODE:
-		return mapfile_text(file, "a code", value, w->code, sizeof(w->code));
+		return read_code(file, value, w);
 	case NODE:
 		return mapfile_text(file, "a node", value, w->node, sizeof(w->node));
 	case PORT:

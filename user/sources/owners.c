@@ -52,17 +52,7 @@ static int attach(const struct bpf_program *program, struct error *error)
 
 static struct process *enrol(struct owners *o, const struct ps_owner *noted)
 {
-	struct process *process = roster_get(o->roster, noted->pid, noted->started, o->ms);
-	struct ps_owner but_for_thread = *noted;
-
-	/* An exec or a move to another cgroup makes it someone else. A census knows less than the hooks. */
-	but_for_thread.thread = 0;
-	if (memcmp(&process->noted, &but_for_thread, sizeof(*noted)) &&
-	    (noted->thread || !process->owner.comm[0])) {
-		process->noted = but_for_thread;
-		process->owner = process_recall(MAP_FD(o, cgroups), noted);
-	}
-	return process;
+	return process_enrol(o->roster, MAP_FD(o, cgroups), noted, o->ms);
 }
 
 static int on_notice(void *context, void *data, size_t size)

@@ -77,6 +77,22 @@ struct owner process_recall(int cgroups, const struct ps_owner *noted)
 	return owner;
 }
 
+struct process *process_enrol(struct roster *roster, int cgroups, const struct ps_owner *noted,
+			      __u64 ms)
+{
+	struct process *process = roster_get(roster, noted->pid, noted->started, ms);
+	struct ps_owner but_for_thread = *noted;
+
+	/* An exec or a move to another cgroup makes it someone else. A census knows less than the hooks. */
+	but_for_thread.thread = 0;
+	if (memcmp(&process->noted, &but_for_thread, sizeof(*noted)) &&
+	    (noted->thread || !process->owner.comm[0])) {
+		process->noted = but_for_thread;
+		process->owner = process_recall(cgroups, noted);
+	}
+	return process;
+}
+
 struct process *process_of_qp(struct roster *roster, const struct ps_qp *qp, __u64 ms)
 {
 	struct process *process = qp->pid ? roster_get(roster, qp->pid, 0, ms) : NULL;

@@ -17,6 +17,10 @@ struct process *process_of_qp(struct roster *roster, const struct ps_qp *qp, __u
 /* @cgroups is the descriptor of the map of that name. */
 struct owner process_recall(int cgroups, const struct ps_owner *noted);
 
+/* The same, but kept in @roster, so that it is worked out only once. */
+struct process *process_enrol(struct roster *roster, int cgroups, const struct ps_owner *noted,
+			      __u64 ms);
+
 /* The value for the programs' may_read_kernel. */
 bool process_may_read_kernel(void);
 

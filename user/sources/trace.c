@@ -45,16 +45,9 @@ static void add_lost(struct trace *t, __u64 lost, bool by_module)
 
 static struct owner owner_of_call(struct trace *t, const struct ps_call *call)
 {
-	struct process *process =
-		roster_get(&t->roster, call->owner.pid, call->owner.started, now_ms());
-	struct ps_owner noted = call->owner;
-
-	noted.thread = 0;
-	if (memcmp(&noted, &process->noted, sizeof(noted)) != 0) {
-		process->noted = noted;
-		process->owner = verbs_probes_owner(&t->probes, call);
-	}
-	return process->owner;
+	return process_enrol(&t->roster, bpf_map__fd(t->probes.bpf->maps.cgroups), &call->owner,
+			     now_ms())
+		->owner;
 }
 
 static struct owner owner_of_qp(struct trace *t, const struct ps_qp *qp)
