@@ -30,7 +30,7 @@ def test_bad_usage_is_exit_3_with_the_reason():
         ("bench b --storage-command true", "needs --mixed"),
         ("bench b -o /nonexistent/results.json", "cannot write /nonexistent/results.json"),
         ("bench b -d no_such_port", 'there is no port "no_such_port"'),
-        ("status --listen", 'unknown option "listen"'),
+        ("status --loopback", 'unknown option "loopback"'),
     ]:
         done = run([PLANESTAT, *arguments.split()], check=False)
         contains(done.stdout, message)

@@ -13,7 +13,7 @@ from lib.network import HAS_TCX, MGMT, RAIL0, STOR
 from lib.product import (LAB_MAP, NOBODY, SANITIZED, Agent, ask, finding_of, lab_map, load_module,
                          plane, planestat, port)
 from lib.shell import ip, read, run, sh, write
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.traffic import MIB
 
 SYS_BPF, BPF_OBJ_GET, BPF_LINK_CREATE, BPF_TCX_EGRESS, BPF_F_BEFORE = 321, 7, 28, 47, 1 << 3
@@ -81,7 +81,8 @@ def test_stop_and_cleanup_leave_nothing():
     nothing_is_left()
     agent.start()
     agent.crash()
-    equal(loaded_programs(), OUR_PROGRAMS)
+    # The verbs probes count nothing between agents, so they are not pinned.
+    eventually(lambda: equal(loaded_programs(), [p for p in OUR_PROGRAMS if "verbs" not in p]))
     equal(planestat("agent", "--cleanup").returncode, 0)
     nothing_is_left()
 
@@ -93,7 +94,7 @@ def test_disable_removes_what_a_crash_left():
     leak()
     has(only(ask("findings")["findings"]), code="gpu-leak-tcp", pids=[], peers=[MGMT.b])
     agent.crash()
-    Agent("--disable", "packets")
+    Agent("--disable", "packets,verbs")
     eventually(lambda: equal(loaded_programs(), []))
 
 
@@ -159,6 +160,7 @@ def test_runs_ahead_of_a_cni_and_leaves_it_alone():
     assert " cni " in filters and "ps_egress" not in filters, filters
 
 
+@slow
 def test_gets_ahead_again_of_a_cni_that_comes_later():
     agent = Agent()
     agent.process.send_signal(signal.SIGSTOP)

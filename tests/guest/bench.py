@@ -11,7 +11,7 @@ from lib.bench import (PORT, QUICK, bench, call, change, codes, drop, end_of_lis
 from lib.network import RAIL0, RAIL1, add_link
 from lib.product import NOBODY, SANITIZED, lab_map, planestat
 from lib.shell import ip, run, sh
-from lib.tap import contains, equal, eventually, has, only
+from lib.tap import contains, equal, eventually, has, only, slow
 
 ONE_RAIL = "-d", RAIL0.device
 
@@ -178,6 +178,7 @@ def wait_for_traffic(netdev):
     eventually(lambda: equal(sent(netdev) > before + (1 << 20), True))
 
 
+@slow
 def test_interrupt_or_a_dead_peer_keeps_the_results_so_far():
     listen()
     process = start("b", "-D", "60", "-w", "1M")

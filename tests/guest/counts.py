@@ -15,7 +15,7 @@ from lib.network import LINKS, MGMT, RAIL0, STOR, add_link, add_vlan
 from lib.product import (SANITIZED, Agent, ask, debugfs, finding_of, lab_map, load_module, plane,
                          port)
 from lib.shell import finish, ip, read, run, sh, write
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.traffic import MIB
 
 COUNTERS = "tx_packets", "tx_bytes", "rx_packets", "rx_bytes"
@@ -290,6 +290,7 @@ def flood(flows):
     write("/proc/net/pktgen/pgctrl", "start\n")
 
 
+@slow
 def test_full_table_keeps_totals_exact_and_recovers():
     add_wire()
     # Its flow will be pushed out while it idles, but not its opening or its owner.

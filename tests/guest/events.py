@@ -12,7 +12,7 @@ from lib import fakehca, rdma, tap
 from lib.network import MGMT, RAIL1, add_link, add_vlan
 from lib.product import NOBODY, SANITIZED, Agent, ask, lab_map, load_module, planestat
 from lib.shell import ip, read, run, stop, write
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.traffic import MIB
 
 DIRECTORY = "/var/lib/planestat"
@@ -95,6 +95,7 @@ def infiniband(*names):
     return hcas
 
 
+@slow
 def test_infiniband_port_is_polled_past_a_driver_that_hangs():
     empty_history()
     hca, stuck = infiniband("mlx5_0", "mlx5_1")
@@ -158,6 +159,7 @@ def test_findings_survive_a_crash_and_only_the_group_reads_them():
     job = rdma.connect(MGMT, program=program)
     has(only(recorded("gpu-leak-rdma"), kind="finding-raised"), device="rxe_mgmt")
     stop(job)
+    time.sleep(2.5)  # Until the next poll, the queue pair would raise the finding again.
     agent.reload(lab_map("  external: {ports: [absent0]}\n"))
     recorded("cleared after", f"(pid {job.pid})", "port-missing")
     agent.crash()
@@ -197,6 +199,7 @@ def test_full_or_locked_disk_leaves_a_recorded_gap():
     eventually(lambda: has(ask("events"), exit=0, blind=[]))
 
 
+@slow
 def test_oldest_go_at_the_cap_and_since_selects():
     empty_history()
     contains(planestat("events").stdout, "no history")

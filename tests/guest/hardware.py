@@ -7,7 +7,7 @@ from lib import fakehca, tap
 from lib.network import add_link
 from lib.product import NOBODY, SANITIZED, Agent, ask, debugfs, load_module, planestat
 from lib.shell import ip, sh, write
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 
 MAP = 'planes: {inband: {ports: [mgmt0]}, compute: {ports: ["hca*"]}}'
 GIB = 1 << 30
@@ -117,6 +117,7 @@ def test_totals_survive_wrap_reset_and_reload_with_the_module():
     totals_survive(module=True)
 
 
+@slow
 def test_totals_survive_wrap_reset_and_reload_without_it():
     totals_survive(module=False)
 
@@ -156,10 +157,12 @@ def test_failing_and_hanging_counters_with_the_module():
     faults_cost_only_their_values(module=True)
 
 
+@slow
 def test_failing_and_hanging_counters_without_it():
     faults_cost_only_their_values(module=False)
 
 
+@slow
 def test_driver_that_hangs_under_rtnl_stops_no_rdma_counter():
     hung, good = fakehca.add("hca0"), fakehca.add("hca1")
     start(module=True)
@@ -172,6 +175,7 @@ def test_driver_that_hangs_under_rtnl_stops_no_rdma_counter():
     has(ask("findings"), exit=3)
 
 
+@slow
 def test_nvswitch_ports_are_left_unread():
     hca = fakehca.add("hca0", mode="ib", netdev=None, gbps=100, nvswitch=True)
     rail = fakehca.add("hca1", mode="ib", netdev=None)

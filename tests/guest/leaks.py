@@ -7,7 +7,7 @@ from lib import nvme, openings, peer, tap, traffic
 from lib.network import MGMT, RAIL0, RAIL1, STOR, add_address
 from lib.product import Agent, ask, finding_of, findings_of, lab_map, load_module, plane
 from lib.shell import finish, ip, pid_of, sh, spawn
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.traffic import MIB
 
 BULK = 20 * MIB
@@ -115,6 +115,7 @@ def test_real_open_mpi_on_management():
     contains(finding["evidence"], "Open MPI")
 
 
+@slow
 def test_real_open_mpi_on_a_rail():
     has(finding_of(mpi_over(RAIL0)), code="gpu-tcp-fallback", netdev="rail0", peers=[RAIL0.b])
 

@@ -12,7 +12,7 @@ from lib.network import MGMT, RAIL0, STOR
 from lib.product import (NOBODY, SANITIZED, Agent, ask, finding_of, lab_map, load_module,
                          planestat)
 from lib.shell import finish, sh
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.traffic import MIB
 
 MAP = lab_map("thresholds: {leak_bytes: 1 MiB}\n", "[rail0, rail1]", '[rail0, rail1, "mlx5_*"]')
@@ -137,6 +137,7 @@ def test_real_perftest_alone_on_a_rail_gets_its_bytes():
     assert 20 * 65536 < row["rdma"]["tx_bytes"] < 22 * 65536 * 1.1, row
 
 
+@slow
 def test_a_job_answers_after_its_end_and_after_the_agents():
     agent.reload(MAP.replace("1 MiB", "1 MiB, window_seconds: 2"))
     rank = Rank(jobs.slurm(117))

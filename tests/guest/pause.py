@@ -7,7 +7,7 @@ from lib import fakehca, rdma, tap
 from lib.network import add_link
 from lib.product import SANITIZED, Agent, ask, debugfs, load_module, planestat
 from lib.shell import ip, run, write
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 
 MAP = 'planes: {inband: {ports: [mgmt0]}, compute: {ports: ["hca*"]}}\n'
 LINE = 50_000_000_000
@@ -78,6 +78,7 @@ def test_module_samples_link_pause_and_xmit_wait_and_the_agent_adds_priorities()
     contains(planestat().stdout, "ECN", " 4321 ")
 
 
+@slow
 def test_names_that_move_are_followed():
     hca = roce("a")
     hca.set(prio3_pause_rx=30, prio4_pause_rx=4000, pause_rx=7, pause_rx_us=70)
@@ -137,6 +138,7 @@ def test_global_pause_lossy_priority_and_loss():
     has(only(found, netdev="lossy"), blame="fabric")
 
 
+@slow
 def test_finding_names_the_processes_on_the_port_and_clears():
     # The fake has no queue pairs, so Soft-RoCE on its netdev supplies them.
     nic = fakehca.add("nic0", None)
@@ -155,6 +157,7 @@ def test_finding_names_the_processes_on_the_port_and_clears():
     eventually(lambda: has(ask("findings"), findings=[]))
 
 
+@slow
 def test_flaps_between_samples_count_and_old_ones_do_not():
     twice, once, old = roce("twice"), roce("once"), roce("old")
     bare = fakehca.add("hca_ib", mode="ib", netdev=None)
@@ -170,6 +173,7 @@ def test_flaps_between_samples_count_and_old_ones_do_not():
     eventually(lambda: has(ask("findings"), findings=[]))
 
 
+@slow
 def test_one_slow_rail_among_busy_ones():
     def busy(rail, rate):
         rail.rate(rdma_tx_bytes=rate, rdma_rx_bytes=rate)
@@ -184,6 +188,7 @@ def test_one_slow_rail_among_busy_ones():
     eventually(lambda: has(ask("findings"), findings=[]))
 
 
+@slow
 def test_bond_that_uses_one_member():
     for bond, mode in ("lag0", "balance-xor"), ("lag1", "active-backup"):
         add_link(bond, f"type bond mode {mode}")

@@ -14,7 +14,7 @@ from lib.network import LINKS, RAIL0, RAIL1, STOR, add_rxe
 from lib.product import (NOBODY, SANITIZED, Agent, ask, lab_map, load_module, planestat,
                          unload_module)
 from lib.shell import finish, read, run, sh, spawn, stop, write
-from lib.tap import contains, defer, equal, eventually, has, only
+from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.tracing import VERBSCOST, Trace
 
 MIB = 1 << 20
@@ -277,6 +277,7 @@ def reload_uverbs():
             add_rxe(link)
 
 
+@slow
 def test_agent_keeps_failures_and_follows_a_driver_restart():
     def layer():
         return only(ask("doctor")["checks"], name="verbs")

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Runs a file's test_* functions, in order, and reports them as TAP.
 
-Arguments pick cases by any part of their names. A case that fails does not
-stop the next, and what it deferred is undone either way.
+Arguments pick cases by any part of their names; with none, the slow ones are
+left out unless ALL_CASES is set. A case that fails does not stop the next, and
+what it deferred is undone either way.
 """
 import os
 import sys
@@ -14,6 +15,12 @@ _deferred = [[]]
 
 class Skip(Exception):
     pass
+
+
+def slow(case):
+    """Leaves a case to "make test-all"."""
+    case.slow = True
+    return case
 
 
 def defer(function, *args):
@@ -86,6 +93,8 @@ def main(setup=lambda: None):
     sys.stdout.reconfigure(line_buffering=True)
     cases = [(name[5:], case) for name, case in vars(sys.modules["__main__"]).items()
              if name.startswith("test_") and any(word in name for word in sys.argv[1:] or [""])]
+    if not sys.argv[1:] and not os.environ.get("ALL_CASES"):
+        cases = [(name, case) for name, case in cases if not hasattr(case, "slow")]
     print(f"TAP version 13\n1..{len(cases)}")
 
     ready = passed = bool(cases) and _attempt(setup)
