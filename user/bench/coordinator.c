@@ -136,7 +136,7 @@ static void tell(struct meeting *m, size_t rank, const struct message *message)
 static void run_round(struct meeting *m, const size_t *ranks, size_t n, unsigned int round,
 		      __u64 limit_ms)
 {
-	CLEANUP(freep) bool *done = must(calloc(m->n, sizeof(*done)));
+	CLEANUP(freep) bool *done = must(calloc(n + 1, sizeof(*done)));
 
 	for (bool started = true; started && !interrupted;) {
 		started = false;
