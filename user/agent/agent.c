@@ -192,7 +192,7 @@ int agent_run(const struct collector_options *options, gid_t group, const char *
 
 int agent_cleanup(struct error *error)
 {
-	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
+	CLEANUP(netlink_close) struct netlink *route = netlink_open(NETLINK_ROUTE, 0);
 	CLEANUP(closep) int lock = take_lock(error);
 
 	if (lock < 0)

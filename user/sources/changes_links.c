@@ -125,7 +125,7 @@ static void post_differences(struct known_net *net, const struct known_link *old
 
 void known_net_link(struct known_net *net, const struct nlmsghdr *message)
 {
-	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
+	const struct ifinfomsg *header = nlmsg_data(message);
 	const char *kind =
 		netlink_string(netlink_find_nested(FIELD(IFLA_LINKINFO), IFLA_INFO_KIND));
 	struct known_link *link = find_link(net, header->ifi_index), old;
@@ -177,7 +177,7 @@ bool prefix_from(union ps_addr *addr, __u32 *length, int family, const struct nl
 
 void known_net_address(struct known_net *net, const struct nlmsghdr *message)
 {
-	const struct ifaddrmsg *header = mnl_nlmsg_get_payload(message);
+	const struct ifaddrmsg *header = nlmsg_data(message);
 	struct known_address new = { .length = header->ifa_prefixlen,
 				     .ifindex = header->ifa_index };
 	struct known_link *link = watched_link(net, new.ifindex);

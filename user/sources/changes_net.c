@@ -18,7 +18,7 @@
 
 struct net_watch {
 	pthread_t thread;
-	struct mnl_socket *notifications, *route; /* the thread's */
+	struct netlink *notifications, *route; /* the thread's */
 	bool links_unsure; /* the thread's: it has missed notifications, or a dump was cut short */
 	int wake;
 
@@ -50,7 +50,7 @@ static int dump_links(struct net_watch *w)
 	struct nlmsghdr *request =
 		netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
 
-	mnl_attr_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+	nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
 	return netlink_talk(w->route, request, handle, w, NULL);
 }
 
@@ -82,7 +82,7 @@ static void *run(void *context)
 {
 	struct net_watch *w = context;
 	struct pollfd fds[] = { { .fd = w->wake, .events = POLLIN },
-				{ .fd = mnl_socket_get_fd(w->notifications), .events = POLLIN } };
+				{ .fd = netlink_fd(w->notifications), .events = POLLIN } };
 	bool wants_dump, stopping, lost = false;
 	__u64 dumped_ms = 0;
 	eventfd_t count;
@@ -137,7 +137,7 @@ struct net_watch *net_watch_start(const struct ps_tables *tables, struct error *
 	};
 	err = -errno ?: -EIO;
 	if (w->notifications && w->route && w->wake >= 0) {
-		setsockopt(mnl_socket_get_fd(w->notifications), SOL_SOCKET, SO_RCVBUFFORCE, &size,
+		setsockopt(netlink_fd(w->notifications), SOL_SOCKET, SO_RCVBUFFORCE, &size,
 			   sizeof(size));
 		/* Here, so that every change after the start has something to differ from. */
 		w->links_unsure = dump_links(w);

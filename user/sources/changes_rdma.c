@@ -67,7 +67,7 @@ static void read_port(const struct nlmsghdr *message, void *context)
 /* The socket is not kept, since an open one pins ib_core. */
 static int query(struct rdma_watch *w, struct reading *reading)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = netlink_open(NETLINK_RDMA, 0);
+	CLEANUP(netlink_close) struct netlink *socket = netlink_open(NETLINK_RDMA, 0);
 	struct nlmsghdr *request;
 	NETLINK_REQUEST(buffer);
 	int err;
@@ -83,8 +83,8 @@ static int query(struct rdma_watch *w, struct reading *reading)
 	}
 	request = netlink_request(buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_PORT_GET),
 				  0, 0);
-	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, w->index);
-	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, w->port.port);
+	nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, w->index);
+	nla_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, w->port.port);
 	err = netlink_talk(socket, request, read_port, reading, NULL);
 	/* A device that is registered again has a new index. */
 	if (err)

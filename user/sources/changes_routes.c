@@ -36,8 +36,8 @@ static void add_number(struct history_event *event, const char *word, const stru
 /* The first watched netdev among a multipath route's. */
 static const struct known_link *watched_hop(const struct known_net *net, const struct nlattr *attr)
 {
-	const struct rtnexthop *hop = attr ? mnl_attr_get_payload(attr) : NULL;
-	int left = attr ? mnl_attr_get_payload_len(attr) : 0;
+	const struct rtnexthop *hop = attr ? nla_data(attr) : NULL;
+	int left = attr ? nla_len(attr) : 0;
 	const struct known_link *link = NULL;
 
 	while (!link && left >= (int)sizeof(*hop) && RTNH_OK(hop, left)) {
@@ -59,7 +59,7 @@ static bool is_housekeeping(const struct rtmsg *header, const struct nlattr *des
 
 void known_net_route(const struct known_net *net, const struct nlmsghdr *message)
 {
-	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
+	const struct rtmsg *header = nlmsg_data(message);
 	__u32 ifindex = netlink_number(FIELD(RTA_OIF));
 	const struct known_link *link = watched_link(net, ifindex) ?:
 						watched_hop(net, FIELD(RTA_MULTIPATH));
@@ -118,7 +118,7 @@ static const struct known_link *source_link(const struct known_net *net, int fam
 
 void known_net_rule(const struct known_net *net, const struct nlmsghdr *message)
 {
-	const struct fib_rule_hdr *header = mnl_nlmsg_get_payload(message);
+	const struct fib_rule_hdr *header = nlmsg_data(message);
 	const struct known_link *link =
 		source_link(net, header->family, header->src_len, FIELD(FRA_SRC));
 	struct history_event event = event_now("rule", link ? &link->subject : NULL);

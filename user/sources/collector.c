@@ -22,7 +22,7 @@ struct collector {
 	struct model *model;
 	size_t lasting_blind; /* the first entries of model->blind, which come from the map */
 	struct layer_state layers[LAYERS];
-	struct mnl_socket *route;
+	struct netlink *route;
 	struct packets *packets;
 	struct queues *queues;
 	struct verbs *verbs;

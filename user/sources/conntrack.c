@@ -44,32 +44,32 @@ static void read_entry(const struct nlmsghdr *message, void *context)
 	t->outside = read_tuple(is_client ? reply : first, t->inside.family, true);
 }
 
-void conntrack_translate(struct mnl_socket *netfilter, struct ps_tuple *tuple)
+void conntrack_translate(struct netlink *netfilter, struct ps_tuple *tuple)
 {
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = netlink_request(
 		buffer, NFNL_SUBSYS_CTNETLINK << 8 | IPCTNL_MSG_CT_GET, 0, sizeof(struct nfgenmsg));
-	struct nfgenmsg *header = mnl_nlmsg_get_payload(request);
+	struct nfgenmsg *header = nlmsg_data(request);
 	struct translation translation = { *tuple, *tuple };
 	struct nlattr *whole, *part;
 
 	header->nfgen_family = tuple->family == 4 ? AF_INET : AF_INET6;
-	whole = mnl_attr_nest_start(request, CTA_TUPLE_ORIG);
-	part = mnl_attr_nest_start(request, CTA_TUPLE_IP);
+	whole = nla_nest_start(request, CTA_TUPLE_ORIG);
+	part = nla_nest_start(request, CTA_TUPLE_IP);
 	if (tuple->family == 4) {
-		mnl_attr_put_u32(request, CTA_IP_V4_SRC, tuple->v4.local);
-		mnl_attr_put_u32(request, CTA_IP_V4_DST, tuple->v4.peer);
+		nla_put_u32(request, CTA_IP_V4_SRC, tuple->v4.local);
+		nla_put_u32(request, CTA_IP_V4_DST, tuple->v4.peer);
 	} else {
-		mnl_attr_put(request, CTA_IP_V6_SRC, sizeof(tuple->v6.local), tuple->v6.local);
-		mnl_attr_put(request, CTA_IP_V6_DST, sizeof(tuple->v6.peer), tuple->v6.peer);
+		nla_put(request, CTA_IP_V6_SRC, sizeof(tuple->v6.local), tuple->v6.local);
+		nla_put(request, CTA_IP_V6_DST, sizeof(tuple->v6.peer), tuple->v6.peer);
 	}
-	mnl_attr_nest_end(request, part);
-	part = mnl_attr_nest_start(request, CTA_TUPLE_PROTO);
-	mnl_attr_put(request, CTA_PROTO_NUM, sizeof(tuple->protocol), &tuple->protocol);
-	mnl_attr_put(request, CTA_PROTO_SRC_PORT, sizeof(tuple->local_port), &tuple->local_port);
-	mnl_attr_put(request, CTA_PROTO_DST_PORT, sizeof(tuple->peer_port), &tuple->peer_port);
-	mnl_attr_nest_end(request, part);
-	mnl_attr_nest_end(request, whole);
+	nla_nest_end(request, part);
+	part = nla_nest_start(request, CTA_TUPLE_PROTO);
+	nla_put(request, CTA_PROTO_NUM, sizeof(tuple->protocol), &tuple->protocol);
+	nla_put(request, CTA_PROTO_SRC_PORT, sizeof(tuple->local_port), &tuple->local_port);
+	nla_put(request, CTA_PROTO_DST_PORT, sizeof(tuple->peer_port), &tuple->peer_port);
+	nla_nest_end(request, part);
+	nla_nest_end(request, whole);
 
 	netlink_talk(netfilter, request, read_entry, &translation, NULL);
 	*tuple = translation.outside;

@@ -21,7 +21,7 @@ static void read_namespace(const struct nlmsghdr *message, void *search)
 
 static void read_link(const struct nlmsghdr *message, void *context)
 {
-	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
+	const struct ifinfomsg *header = nlmsg_data(message);
 	const char *pci =
 		netlink_string(netlink_find(message, sizeof(*header), IFLA_PARENT_DEV_NAME));
 	struct search *search = context;
@@ -42,19 +42,19 @@ static void read_own_id(const struct nlmsghdr *message, void *own)
 }
 
 /* A namespace can have an id for itself, and its NICs would then be found twice. */
-static int own_id(struct mnl_socket *route)
+static int own_id(struct netlink *route)
 {
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = netlink_request(buffer, RTM_GETNSID, 0, sizeof(struct rtgenmsg));
 	int own = NETNSA_NSID_NOT_ASSIGNED;
 
-	mnl_attr_put_u32(request, NETNSA_PID, getpid());
+	nla_put_u32(request, NETNSA_PID, getpid());
 	netlink_talk(route, request, read_own_id, &own, NULL);
 	return own;
 }
 
 /* The kernel gives a namespace an id in ours when a netdev moves there. Needs CAP_NET_ADMIN. */
-void contained_read(struct mnl_socket *route, struct node *node)
+void contained_read(struct netlink *route, struct node *node)
 {
 	struct search search = { .node = node };
 	bool has_nic = false;
@@ -77,8 +77,8 @@ void contained_read(struct mnl_socket *route, struct node *node)
 		if (*nsid == own)
 			continue;
 		search.nsid = *nsid;
-		mnl_attr_put_u32(request, IFLA_TARGET_NETNSID, *nsid);
-		mnl_attr_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+		nla_put_u32(request, IFLA_TARGET_NETNSID, *nsid);
+		nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
 		netlink_talk(route, request, read_link, &search, NULL);
 	}
 	vec_free(&search.namespaces);
@@ -99,13 +99,12 @@ static void read_bytes(const struct nlmsghdr *message, void *context)
 
 int probe_contained(struct probe *probe)
 {
-	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
+	CLEANUP(netlink_close) struct netlink *route = netlink_open(NETLINK_ROUTE, 0);
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request =
 		netlink_request(buffer, RTM_GETLINK, 0, sizeof(struct ifinfomsg));
 
-	((struct ifinfomsg *)mnl_nlmsg_get_payload(request))->ifi_index =
-		(int)probe->target.contained.ifindex;
-	mnl_attr_put_u32(request, IFLA_TARGET_NETNSID, probe->target.contained.nsid);
+	((struct ifinfomsg *)nlmsg_data(request))->ifi_index = (int)probe->target.contained.ifindex;
+	nla_put_u32(request, IFLA_TARGET_NETNSID, probe->target.contained.nsid);
 	return route ? netlink_talk(route, request, read_bytes, &probe->reading, NULL) : -errno;
 }

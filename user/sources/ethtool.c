@@ -37,8 +37,8 @@ int ethtool_ioctl(int fd, const char *netdev, void *command)
 	return ioctl(fd, SIOCETHTOOL, &request) ? -errno : 0;
 }
 
-struct nlmsghdr *ethtool_request(struct mnl_socket *generic, void *buffer, __u8 command,
-				 __u32 ifindex, __u32 flags)
+struct nlmsghdr *ethtool_request(struct netlink *generic, void *buffer, __u8 command, __u32 ifindex,
+				 __u32 flags)
 {
 	unsigned int version;
 	int family = generic ? netlink_family(generic, ETHTOOL_GENL_NAME, &version) : -1;
@@ -48,25 +48,25 @@ struct nlmsghdr *ethtool_request(struct mnl_socket *generic, void *buffer, __u8 
 	if (family < 0)
 		return NULL;
 	request = netlink_request(buffer, family, 0, GENL_HDRLEN);
-	*(struct genlmsghdr *)mnl_nlmsg_get_payload(request) =
+	*(struct genlmsghdr *)nlmsg_data(request) =
 		(struct genlmsghdr){ command, ETHTOOL_GENL_VERSION };
-	nest = mnl_attr_nest_start(request, ETHTOOL_A_HEADER);
-	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_DEV_INDEX, ifindex);
-	mnl_attr_put_u32(request, ETHTOOL_A_HEADER_FLAGS, flags);
-	mnl_attr_nest_end(request, nest);
+	nest = nla_nest_start(request, ETHTOOL_A_HEADER);
+	nla_put_u32(request, ETHTOOL_A_HEADER_DEV_INDEX, ifindex);
+	nla_put_u32(request, ETHTOOL_A_HEADER_FLAGS, flags);
+	nla_nest_end(request, nest);
 	return request;
 }
 
 int dcb_read(const char *netdev, netlink_handler *handler, void *context)
 {
-	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
+	CLEANUP(netlink_close) struct netlink *route = netlink_open(NETLINK_ROUTE, 0);
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = netlink_request(buffer, RTM_GETDCB, 0, sizeof(struct dcbmsg));
 
 	if (!route)
 		return -errno;
-	((struct dcbmsg *)mnl_nlmsg_get_payload(request))->cmd = DCB_CMD_IEEE_GET;
-	mnl_attr_put_strz(request, DCB_ATTR_IFNAME, netdev);
+	((struct dcbmsg *)nlmsg_data(request))->cmd = DCB_CMD_IEEE_GET;
+	nla_put_string(request, DCB_ATTR_IFNAME, netdev);
 	return netlink_talk(route, request, handler, context, NULL);
 }
 
@@ -158,7 +158,7 @@ static void read_pause_frames(const struct nlmsghdr *message, void *context)
 
 static void read_standard_pause(struct probe *probe)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = netlink_open(NETLINK_GENERIC, 0);
+	CLEANUP(netlink_close) struct netlink *socket = netlink_open(NETLINK_GENERIC, 0);
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = ethtool_request(socket, buffer, ETHTOOL_MSG_PAUSE_GET,
 						   probe->target.port.ifindex, ETHTOOL_FLAG_STATS);

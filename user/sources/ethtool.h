@@ -9,8 +9,8 @@
 int ethtool_ioctl(int fd, const char *netdev, void *command);
 
 /* Starts an ETHTOOL_MSG_* request in @buffer. Returns NULL if the kernel takes none. */
-struct nlmsghdr *ethtool_request(struct mnl_socket *generic, void *buffer, __u8 command,
-				 __u32 ifindex, __u32 flags);
+struct nlmsghdr *ethtool_request(struct netlink *generic, void *buffer, __u8 command, __u32 ifindex,
+				 __u32 flags);
 
 /* Passes @netdev's IEEE settings to @handler, which finds each with dcb_find(). */
 int dcb_read(const char *netdev, netlink_handler *handler, void *context);

@@ -47,7 +47,7 @@ static struct netdev *find_netdev(const struct listing *l, __u32 ifindex)
 
 static void read_netdev(const struct nlmsghdr *message, void *context)
 {
-	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
+	const struct ifinfomsg *header = nlmsg_data(message);
 	const char *kind = netlink_string(netlink_find_nested(
 		netlink_find(message, sizeof(*header), IFLA_LINKINFO), IFLA_INFO_KIND));
 	struct listing *l = context;
@@ -88,7 +88,7 @@ static bool is_in_other_vrf(const struct listing *l, const struct netdev *netdev
 /* IPv4 comes first, so on a node with hundreds of pods it is their link-local addresses that are cut. */
 static void read_address(const struct nlmsghdr *message, void *context)
 {
-	const struct ifaddrmsg *header = mnl_nlmsg_get_payload(message);
+	const struct ifaddrmsg *header = nlmsg_data(message);
 	const struct nlattr *attr = netlink_find(message, sizeof(*header), IFA_LOCAL) ?:
 					    netlink_find(message, sizeof(*header), IFA_ADDRESS);
 	const char *label = netlink_string(netlink_find(message, sizeof(*header), IFA_LABEL));
@@ -124,7 +124,7 @@ static void read_address(const struct nlmsghdr *message, void *context)
 }
 
 /* A dump that changed while it was read is as good as any other of that moment. */
-static bool dump(struct mnl_socket *route, __u16 type, size_t header, netlink_handler *handler,
+static bool dump(struct netlink *route, __u16 type, size_t header, netlink_handler *handler,
 		 struct listing *l)
 {
 	NETLINK_REQUEST(buffer);
@@ -133,14 +133,14 @@ static bool dump(struct mnl_socket *route, __u16 type, size_t header, netlink_ha
 
 	/* Some drivers ask their firmware for statistics. */
 	if (type == RTM_GETLINK)
-		mnl_attr_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+		nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
 	err = netlink_talk(route, request, handler, l, NULL);
 	return !err || err == -EINTR;
 }
 
 void inspect_interfaces(struct habitat *h)
 {
-	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
+	CLEANUP(netlink_close) struct netlink *route = netlink_open(NETLINK_ROUTE, 0);
 	struct route_query query = {};
 	struct listing l = { h };
 	struct route_answer answer;
@@ -162,7 +162,7 @@ void inspect_interfaces(struct habitat *h)
 void inspect_route(struct habitat *h, const union ps_addr *to, const union ps_addr *from,
 		   __u32 ifindex)
 {
-	CLEANUP(netlink_close) struct mnl_socket *route = netlink_open(NETLINK_ROUTE, 0);
+	CLEANUP(netlink_close) struct netlink *route = netlink_open(NETLINK_ROUTE, 0);
 	struct route_query query = { *to, from, ifindex, .match = true };
 	struct habitat_route *added = &h->routes[h->nr_routes];
 	struct route_answer answer;

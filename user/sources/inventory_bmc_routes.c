@@ -17,7 +17,7 @@ static __u64 own_length(const struct bmc *bmc, const struct ps_tables *t)
 	return length;
 }
 
-static void ask(struct inventory *inventory, const struct model *model, struct mnl_socket *socket,
+static void ask(struct inventory *inventory, const struct model *model, struct netlink *socket,
 		const struct address *from)
 {
 	struct route_query query = { .peer = inventory->bmc.address,
@@ -47,7 +47,7 @@ static void ask(struct inventory *inventory, const struct model *model, struct m
 
 void bmc_read_routes(struct inventory *inventory, const struct model *model)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = netlink_open(NETLINK_ROUTE, 0);
+	CLEANUP(netlink_close) struct netlink *socket = netlink_open(NETLINK_ROUTE, 0);
 
 	inventory->host.bmc_routes_read = answer_of(socket);
 	if (!socket)

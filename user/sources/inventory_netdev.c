@@ -97,7 +97,7 @@ static void note_lanes(const struct nlmsghdr *message, void *context)
 
 static void read_lanes(struct netdev_details *net, __u32 ifindex)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = netlink_open(NETLINK_GENERIC, 0);
+	CLEANUP(netlink_close) struct netlink *socket = netlink_open(NETLINK_GENERIC, 0);
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = ethtool_request(socket, buffer, ETHTOOL_MSG_LINKMODES_GET,
 						   ifindex, ETHTOOL_FLAG_COMPACT_BITSETS);
@@ -120,7 +120,7 @@ static void note_dcb(const struct nlmsghdr *message, void *context)
 		return;
 	copy_name(net->trust, "pcp");
 	memset(net->dscp, '-', DSCP_VALUES);
-	mnl_attr_for_each_nested(entry, table) {
+	nla_for_each_nested(entry, table) {
 		if (!netlink_copy(&app, sizeof(app), entry) ||
 		    app.selector != IEEE_8021QAZ_APP_SEL_DSCP || app.protocol >= DSCP_VALUES ||
 		    app.priority >= PS_PRIORITIES)

@@ -46,7 +46,7 @@ static void note_bytes(const struct nlmsghdr *message, void *context)
 
 static bool read_bytes(struct page *page, __u32 ifindex, __u32 offset, __u32 end)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = netlink_open(NETLINK_GENERIC, 0);
+	CLEANUP(netlink_close) struct netlink *socket = netlink_open(NETLINK_GENERIC, 0);
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request =
 		ethtool_request(socket, buffer, ETHTOOL_MSG_MODULE_EEPROM_GET, ifindex, 0);
@@ -54,10 +54,10 @@ static bool read_bytes(struct page *page, __u32 ifindex, __u32 offset, __u32 end
 	if (!request)
 		return false;
 	*page = (struct page){ .offset = offset, .length = end - offset };
-	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET, page->offset);
-	mnl_attr_put_u32(request, ETHTOOL_A_MODULE_EEPROM_LENGTH, page->length);
-	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_PAGE, 0);
-	mnl_attr_put_u8(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, I2C_ADDRESS);
+	nla_put_u32(request, ETHTOOL_A_MODULE_EEPROM_OFFSET, page->offset);
+	nla_put_u32(request, ETHTOOL_A_MODULE_EEPROM_LENGTH, page->length);
+	nla_put_u8(request, ETHTOOL_A_MODULE_EEPROM_PAGE, 0);
+	nla_put_u8(request, ETHTOOL_A_MODULE_EEPROM_I2C_ADDRESS, I2C_ADDRESS);
 	return !netlink_talk(socket, request, note_bytes, page, NULL) && page->read;
 }
 

@@ -29,7 +29,7 @@ static enum link_kind kind_named(const char *name)
 
 static void read_link(const struct nlmsghdr *message, void *context)
 {
-	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
+	const struct ifinfomsg *header = nlmsg_data(message);
 	const struct nlattr *info = netlink_find(message, sizeof(*header), IFLA_LINKINFO);
 	const char *kind = netlink_string(netlink_find_nested(info, IFLA_INFO_KIND));
 	struct link *link = vec_push(&((struct node *)context)->links);
@@ -69,7 +69,7 @@ static void read_link(const struct nlmsghdr *message, void *context)
 
 static void read_address(const struct nlmsghdr *message, void *context)
 {
-	const struct ifaddrmsg *header = mnl_nlmsg_get_payload(message);
+	const struct ifaddrmsg *header = nlmsg_data(message);
 	const struct nlattr *attr = netlink_find(message, sizeof(*header), IFA_LOCAL) ?:
 					    netlink_find(message, sizeof(*header), IFA_ADDRESS);
 	bool ipv4 = header->ifa_family == AF_INET;
@@ -85,14 +85,14 @@ static void read_address(const struct nlmsghdr *message, void *context)
 	};
 }
 
-static int dump_links(struct mnl_socket *route, struct node *node, struct error *error)
+static int dump_links(struct netlink *route, struct node *node, struct error *error)
 {
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request =
 		netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
 	int err;
 
-	mnl_attr_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+	nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
 	node->links.n = 0;
 	node->addresses.n = 0;
 	err = netlink_talk(route, request, read_link, node, error);
@@ -140,7 +140,7 @@ static bool mark_default_route(struct node *node, bool ipv6)
 	return best;
 }
 
-int links_read(struct mnl_socket *route, struct node *node, struct error *error)
+int links_read(struct netlink *route, struct node *node, struct error *error)
 {
 	struct error cause;
 	int err = -EINTR;
@@ -196,7 +196,7 @@ int links_count(netdev_counts *all, const char *netdev, struct ps_count count[PS
 	return files_are_live() ? -ENODEV : links_count_files(netdev, count);
 }
 
-struct mnl_socket *links_watch(void)
+struct netlink *links_watch(void)
 {
 	return netlink_open(NETLINK_ROUTE, RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR |
 						   RTMGRP_IPV4_ROUTE | RTMGRP_IPV6_ROUTE);
@@ -204,14 +204,14 @@ struct mnl_socket *links_watch(void)
 
 static void note_change(const struct nlmsghdr *message, void *changed)
 {
-	const struct rtmsg *route = mnl_nlmsg_get_payload(message);
+	const struct rtmsg *route = nlmsg_data(message);
 
 	if ((message->nlmsg_type != RTM_NEWROUTE && message->nlmsg_type != RTM_DELROUTE) ||
 	    !route->rtm_dst_len)
 		*(bool *)changed = true;
 }
 
-bool links_changed(struct mnl_socket *watch)
+bool links_changed(struct netlink *watch)
 {
 	bool changed = false;
 

@@ -11,7 +11,7 @@
 #include "sources/netlink.h"
 
 /* @route is a NETLINK_ROUTE socket, or NULL under --root. */
-int links_read(struct mnl_socket *route, struct node *node, struct error *error);
+int links_read(struct netlink *route, struct node *node, struct error *error);
 
 struct netdev_count {
 	char netdev[PS_NETDEV_NAME];
@@ -24,10 +24,10 @@ typedef VEC(struct netdev_count) netdev_counts;
 int links_count(netdev_counts *all, const char *netdev, struct ps_count count[PS_DIRECTIONS]);
 
 /* Opens a socket that links_changed() reads. */
-struct mnl_socket *links_watch(void);
+struct netlink *links_watch(void);
 
 /* Whether a link, an address or a default route has changed. */
-bool links_changed(struct mnl_socket *watch);
+bool links_changed(struct netlink *watch);
 
 /* links_sysfs.c */
 void links_read_files(struct node *node);
@@ -41,6 +41,6 @@ void bus_read_physfn(struct bus *bus, const char *directory, const char *name);
 bool is_pci_address(const char *name);
 
 /* contained.c: adds the NICs of other namespaces to a node whose links have been read. */
-void contained_read(struct mnl_socket *route, struct node *node);
+void contained_read(struct netlink *route, struct node *node);
 
 #endif

@@ -8,7 +8,7 @@
 #define EVENT_BUFFER (4 << 20)
 
 struct module {
-	struct mnl_socket *requests, *events;
+	struct netlink *requests, *events;
 	int family;
 };
 
@@ -21,14 +21,14 @@ static struct nlmsghdr *request_new(const struct module *module, void *buffer,
 				    enum ps_command command)
 {
 	struct nlmsghdr *request = netlink_request(buffer, module->family, 0, GENL_HDRLEN);
-	struct genlmsghdr *header = mnl_nlmsg_get_payload(request);
+	struct genlmsghdr *header = nlmsg_data(request);
 
 	header->cmd = command;
 	header->version = PS_GENL_VERSION;
 	return request;
 }
 
-static int talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_handler *handler,
+static int talk(struct netlink *socket, struct nlmsghdr *request, netlink_handler *handler,
 		void *context, struct error *error)
 {
 	struct error cause;
@@ -102,7 +102,7 @@ static int send_array(struct module *module, enum ps_command command, enum ps_at
 	CLEANUP(freep) void *buffer = must(malloc(size + 64));
 	struct nlmsghdr *request = request_new(module, buffer, command);
 
-	mnl_attr_put(request, attribute, size, array);
+	nla_put(request, attribute, size, array);
 	return talk(module->requests, request, NULL, NULL, error);
 }
 
@@ -145,9 +145,8 @@ static int set_pause(struct module *module, const struct summary *summary, struc
 
 	for (unsigned int row = 0; row < summary->tables.nr_ports; row++)
 		memcpy(counters[row], summary->ports[row].hardware.totals, sizeof(*counters));
-	mnl_attr_put(request, PS_ATTR_COUNTERS, summary->tables.nr_ports * sizeof(*counters),
-		     counters);
-	mnl_attr_put(request, PS_ATTR_PFC, list_pfc(summary, pfc) * sizeof(*pfc), pfc);
+	nla_put(request, PS_ATTR_COUNTERS, summary->tables.nr_ports * sizeof(*counters), counters);
+	nla_put(request, PS_ATTR_PFC, list_pfc(summary, pfc) * sizeof(*pfc), pfc);
 	return talk(module->requests, request, NULL, NULL, error);
 }
 
@@ -181,7 +180,7 @@ static size_t read_array(const struct nlmsghdr *message, enum ps_attribute type,
 			 size_t size)
 {
 	const struct nlattr *attr = netlink_find(message, GENL_HDRLEN, type);
-	size_t n = attr ? MIN(mnl_attr_get_payload_len(attr) / size, PS_MAX_PORTS) : 0;
+	size_t n = attr ? MIN(nla_len(attr) / size, PS_MAX_PORTS) : 0;
 
 	netlink_copy(array, n * size, attr);
 	return n;
@@ -210,7 +209,7 @@ int module_read_counts(struct module *module, struct module_counts *counts, stru
 static void read_page(const struct nlmsghdr *message, void *context)
 {
 	const struct nlattr *qps = netlink_find(message, GENL_HDRLEN, PS_ATTR_QPS);
-	size_t n = qps ? mnl_attr_get_payload_len(qps) / sizeof(struct ps_qp) : 0;
+	size_t n = qps ? nla_len(qps) / sizeof(struct ps_qp) : 0;
 	struct page *page = context;
 
 	if (n)
@@ -227,9 +226,9 @@ int module_read_qps(struct module *module, bool misrouted, qp_list *qps, struct 
 		NETLINK_REQUEST(buffer);
 		struct nlmsghdr *request = request_new(module, buffer, PS_CMD_GET_QPS);
 
-		mnl_attr_put_u32(request, PS_ATTR_CURSOR, page.cursor);
+		nla_put_u32(request, PS_ATTR_CURSOR, page.cursor);
 		if (misrouted)
-			mnl_attr_put(request, PS_ATTR_MISROUTED, 0, "");
+			nla_put(request, PS_ATTR_MISROUTED, 0, "");
 		err = talk(module->requests, request, read_page, &page, error);
 	} while (!err && page.cursor);
 	return err;
@@ -243,8 +242,7 @@ int module_subscribe(struct module *module, struct error *error)
 	module->events = netlink_open(NETLINK_GENERIC, 0);
 	if (!module->events)
 		return fail_errno(error, -errno, "cannot open generic netlink");
-	setsockopt(mnl_socket_get_fd(module->events), SOL_SOCKET, SO_RCVBUFFORCE, &size,
-		   sizeof(size));
+	setsockopt(netlink_fd(module->events), SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size));
 	return talk(module->events, request_new(module, buffer, PS_CMD_SUBSCRIBE), NULL, NULL,
 		    error);
 }
@@ -277,7 +275,7 @@ static void read_trace_page(const struct nlmsghdr *message, void *context)
 	struct trace_page *page = context;
 	__u64 overwritten = page->status->overwritten;
 
-	page->n = events ? mnl_attr_get_payload_len(events) / sizeof(struct ps_qp_event) : 0;
+	page->n = events ? nla_len(events) / sizeof(struct ps_qp_event) : 0;
 	if (page->n)
 		netlink_copy(vec_extend(page->events, page->n),
 			     page->n * sizeof(struct ps_qp_event), events);

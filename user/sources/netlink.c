@@ -5,24 +5,24 @@
 /* Above the largest message of a dump, and the module's counts for every port. */
 #define RECEIVE_BUFFER (72 << 10)
 
-struct mnl_socket *netlink_open(int bus, unsigned int groups)
+struct netlink *netlink_open(int bus, unsigned int groups)
 {
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = groups };
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, bus), on = 1;
-	struct mnl_socket *opened;
+	struct netlink *opened;
 
 	if (fd < 0)
 		return NULL;
 	opened = must(malloc(sizeof(*opened)));
 	opened->fd = fd;
-	mnl_socket_setsockopt(opened, NETLINK_CAP_ACK, &on, sizeof(on));
-	mnl_socket_setsockopt(opened, NETLINK_EXT_ACK, &on, sizeof(on));
+	netlink_set_option(opened, NETLINK_CAP_ACK, &on, sizeof(on));
+	netlink_set_option(opened, NETLINK_EXT_ACK, &on, sizeof(on));
 	if (bind(fd, (struct sockaddr *)&address, sizeof(address)))
 		netlink_close(&opened);
 	return opened;
 }
 
-void netlink_close(struct mnl_socket **socket)
+void netlink_close(struct netlink **socket)
 {
 	if (*socket)
 		close((*socket)->fd);
@@ -41,7 +41,7 @@ struct nlmsghdr *netlink_request(void *buffer, __u16 type, __u16 flags, size_t h
 }
 
 /* Anyone with CAP_NET_ADMIN can write to a socket; only the kernel is heard. */
-static int receive(struct mnl_socket *socket, void *buffer, int flags)
+static int receive(struct netlink *socket, void *buffer, int flags)
 {
 	struct sockaddr_nl from = { 0 };
 	ssize_t length;
@@ -49,8 +49,8 @@ static int receive(struct mnl_socket *socket, void *buffer, int flags)
 	do {
 		socklen_t size = sizeof(from);
 
-		length = recvfrom(mnl_socket_get_fd(socket), buffer, RECEIVE_BUFFER,
-				  flags | MSG_TRUNC, (struct sockaddr *)&from, &size);
+		length = recvfrom(netlink_fd(socket), buffer, RECEIVE_BUFFER, flags | MSG_TRUNC,
+				  (struct sockaddr *)&from, &size);
 	} while (length < 0 ? errno == EINTR : from.nl_pid != 0);
 
 	if (length < 0)
@@ -71,14 +71,14 @@ static int outcome(const struct nlmsghdr *last, struct error *error)
 	const char *words = "";
 	int err = 0;
 
-	if (mnl_nlmsg_get_payload_len(last) >= sizeof(err))
-		memcpy(&err, mnl_nlmsg_get_payload(last), sizeof(err));
+	if (nlmsg_len(last) >= sizeof(err))
+		memcpy(&err, nlmsg_data(last), sizeof(err));
 	if (last->nlmsg_flags & NLM_F_ACK_TLVS)
 		words = netlink_string(netlink_find(last, header, NLMSGERR_ATTR_MSG));
 	return err ? fail(error, err, "%s", *words ? words : strerror(-err)) : 0;
 }
 
-int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_handler *handler,
+int netlink_talk(struct netlink *socket, struct nlmsghdr *request, netlink_handler *handler,
 		 void *context, struct error *error)
 {
 	char buffer[RECEIVE_BUFFER] __attribute__((aligned(8)));
@@ -109,7 +109,7 @@ int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_ha
 	}
 }
 
-int netlink_drain(struct mnl_socket *socket, netlink_handler *handler, void *context)
+int netlink_drain(struct netlink *socket, netlink_handler *handler, void *context)
 {
 	char buffer[RECEIVE_BUFFER] __attribute__((aligned(8)));
 	int err = 0;
@@ -131,8 +131,8 @@ const struct nlattr *netlink_find(const struct nlmsghdr *message, size_t header,
 {
 	const struct nlattr *attr;
 
-	mnl_attr_for_each(attr, message, header)
-		if (mnl_attr_get_type(attr) == type)
+	nla_for_each(attr, message, header)
+		if (nla_type(attr) == type)
 			return attr;
 	return NULL;
 }
@@ -142,8 +142,8 @@ const struct nlattr *netlink_find_nested(const struct nlattr *nest, __u16 type)
 	const struct nlattr *attr;
 
 	if (nest)
-		mnl_attr_for_each_nested(attr, nest)
-			if (mnl_attr_get_type(attr) == type)
+		nla_for_each_nested(attr, nest)
+			if (nla_type(attr) == type)
 				return attr;
 	return NULL;
 }
@@ -157,7 +157,7 @@ __u64 netlink_number(const struct nlattr *attr)
 		__u32 u32;
 		__u64 u64;
 	} value = { .u64 = 0 };
-	size_t size = attr ? mnl_attr_get_payload_len(attr) : 0;
+	size_t size = attr ? nla_len(attr) : 0;
 
 	netlink_copy(&value, MIN(size, sizeof(value)), attr);
 	switch (size) {
@@ -176,16 +176,16 @@ __u64 netlink_number(const struct nlattr *attr)
 
 const char *netlink_string(const struct nlattr *attr)
 {
-	const char *text = attr ? mnl_attr_get_payload(attr) : "";
+	const char *text = attr ? nla_data(attr) : "";
 
-	return attr && memchr(text, '\0', mnl_attr_get_payload_len(attr)) ? text : "";
+	return attr && memchr(text, '\0', nla_len(attr)) ? text : "";
 }
 
 bool netlink_copy(void *to, size_t size, const struct nlattr *attr)
 {
-	if (!attr || mnl_attr_get_payload_len(attr) < size)
+	if (!attr || nla_len(attr) < size)
 		return false;
-	memcpy(to, mnl_attr_get_payload(attr), size);
+	memcpy(to, nla_data(attr), size);
 	return true;
 }
 
@@ -201,16 +201,16 @@ static void read_family(const struct nlmsghdr *message, void *context)
 	family->version = netlink_number(netlink_find(message, GENL_HDRLEN, CTRL_ATTR_VERSION));
 }
 
-int netlink_family(struct mnl_socket *socket, const char *name, unsigned int *version)
+int netlink_family(struct netlink *socket, const char *name, unsigned int *version)
 {
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = netlink_request(buffer, GENL_ID_CTRL, 0, GENL_HDRLEN);
-	struct genlmsghdr *header = mnl_nlmsg_get_payload(request);
+	struct genlmsghdr *header = nlmsg_data(request);
 	struct family family = { 0 };
 	int err;
 
 	header->cmd = CTRL_CMD_GETFAMILY;
-	mnl_attr_put_strz(request, CTRL_ATTR_FAMILY_NAME, name);
+	nla_put_string(request, CTRL_ATTR_FAMILY_NAME, name);
 	err = netlink_talk(socket, request, read_family, &family, NULL);
 	*version = family.version;
 	return err ?: (int)family.id;

@@ -13,8 +13,8 @@
 typedef void netlink_handler(const struct nlmsghdr *message, void *context);
 
 /* Returns NULL, with errno set. @groups are the ones to listen to. */
-struct mnl_socket *netlink_open(int bus, unsigned int groups);
-void netlink_close(struct mnl_socket **socket);
+struct netlink *netlink_open(int bus, unsigned int groups);
+void netlink_close(struct netlink **socket);
 
 /* Starts a request in @buffer, with a zeroed family header of @header bytes. */
 struct nlmsghdr *netlink_request(void *buffer, __u16 type, __u16 flags, size_t header);
@@ -24,11 +24,11 @@ struct nlmsghdr *netlink_request(void *buffer, __u16 type, __u16 flags, size_t h
  * or a negative errno, with the kernel's own words in @error if it had any.
  * -EINTR means that a dump came whole, but changed while it was read.
  */
-int netlink_talk(struct mnl_socket *socket, struct nlmsghdr *request, netlink_handler *handler,
+int netlink_talk(struct netlink *socket, struct nlmsghdr *request, netlink_handler *handler,
 		 void *context, struct error *error);
 
 /* Handles what a socket has been sent unasked. -ENOBUFS means some was lost. */
-int netlink_drain(struct mnl_socket *socket, netlink_handler *handler, void *context);
+int netlink_drain(struct netlink *socket, netlink_handler *handler, void *context);
 
 /* The first attribute of @type, or NULL. @nest may be NULL too. */
 const struct nlattr *netlink_find(const struct nlmsghdr *message, size_t header, __u16 type);
@@ -44,6 +44,6 @@ const char *netlink_string(const struct nlattr *attr);
 bool netlink_copy(void *to, size_t size, const struct nlattr *attr);
 
 /* Returns a generic netlink family's id, or a negative errno. */
-int netlink_family(struct mnl_socket *socket, const char *name, unsigned int *version);
+int netlink_family(struct netlink *socket, const char *name, unsigned int *version);
 
 #endif

@@ -37,7 +37,7 @@ struct hook {
 };
 
 struct packets {
-	struct mnl_socket *route;
+	struct netlink *route;
 	struct programs programs[FRAMINGS];
 	struct ps_state *state;
 	struct ps_config config;
@@ -83,7 +83,7 @@ static int ignore_alarm(void *context, void *data, size_t size)
 	return 0;
 }
 
-struct packets *packets_start(struct mnl_socket *route, struct books *books,
+struct packets *packets_start(struct netlink *route, struct books *books,
 			      struct layer_state *owners, struct error *error)
 {
 	struct packets *p = must(calloc(1, sizeof(*p)));
@@ -137,7 +137,7 @@ void packets_close(struct packets **packets)
 	*packets = NULL;
 }
 
-int packets_remove(struct mnl_socket *route, struct error *error)
+int packets_remove(struct netlink *route, struct error *error)
 {
 	CLEANUP(node_free) struct node node = { 0 };
 	int err = links_read(route, &node, error);

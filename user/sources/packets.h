@@ -12,14 +12,14 @@ struct packets;
  * Adopts whatever a crashed agent left. Hooks nothing until it is configured.
  * It keeps @books. @owners says whether to start the socket hooks, and is told how that went.
  */
-struct packets *packets_start(struct mnl_socket *route, struct books *books,
+struct packets *packets_start(struct netlink *route, struct books *books,
 			      struct layer_state *owners, struct error *error);
 
 /* Leaves the hooks running; packets_remove() takes them away. */
 void packets_close(struct packets **packets);
 
 /* Removes every hook and pin of any agent's. */
-int packets_remove(struct mnl_socket *route, struct error *error);
+int packets_remove(struct netlink *route, struct error *error);
 
 /* Switches the programs to new tables, and the hooks to their ports. */
 void packets_configure(struct packets *packets, const struct summary *summary, __u64 ms);

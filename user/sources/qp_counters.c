@@ -13,7 +13,7 @@ static struct ps_bytes read_bytes(const struct nlattr *table)
 
 	if (!table)
 		return bytes;
-	mnl_attr_for_each_nested(entry, table) {
+	nla_for_each_nested(entry, table) {
 		const char *name = netlink_string(FIELD(entry, STAT_HWCOUNTER_ENTRY_NAME));
 		__u64 value = netlink_number(FIELD(entry, STAT_HWCOUNTER_ENTRY_VALUE));
 
@@ -32,7 +32,7 @@ static void read_sets(const struct nlmsghdr *message, void *context)
 
 	if (!table)
 		return;
-	mnl_attr_for_each_nested(entry, table) {
+	nla_for_each_nested(entry, table) {
 		struct qp_counter set = {
 			.id = netlink_number(FIELD(entry, STAT_COUNTER_ID)),
 			.pid = netlink_number(FIELD(entry, RES_PID)),
@@ -46,7 +46,7 @@ static void read_sets(const struct nlmsghdr *message, void *context)
 
 int qp_counters_read(const char *device, __u32 port, qp_counter_list *list, struct error *error)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = netlink_open(NETLINK_RDMA, 0);
+	CLEANUP(netlink_close) struct netlink *socket = netlink_open(NETLINK_RDMA, 0);
 	struct nlmsghdr *request;
 	NETLINK_REQUEST(buffer);
 	struct error cause;
@@ -60,9 +60,9 @@ int qp_counters_read(const char *device, __u32 port, qp_counter_list *list, stru
 
 	request = netlink_request(buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_STAT_GET),
 				  NLM_F_DUMP, 0);
-	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index);
-	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, port);
-	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_STAT_RES, RDMA_NLDEV_ATTR_RES_QP);
+	nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, index);
+	nla_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, port);
+	nla_put_u32(request, RDMA_NLDEV_ATTR_STAT_RES, RDMA_NLDEV_ATTR_RES_QP);
 	err = netlink_talk(socket, request, read_sets, list, &cause);
 	if (err)
 		return fail(error, err, "cannot read the queue-pair counters of %s:%u: %s", device,

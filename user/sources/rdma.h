@@ -18,8 +18,8 @@ __u64 rdma_fingerprint(void);
 bool rdma_is_exclusive(void);
 
 /* rdma_counters.c: the number that RDMA netlink knows a device by, or -ENODEV. */
-struct mnl_socket;
-int rdma_device_index(struct mnl_socket *socket, const char *name);
+struct netlink;
+int rdma_device_index(struct netlink *socket, const char *name);
 
 /*
  * rdma_qps.c: adds @device's queue pairs, or every device's if it is NULL. They

@@ -93,7 +93,7 @@ static void find_index(const struct nlmsghdr *message, void *context)
 		search->index = netlink_number(netlink_find(message, 0, RDMA_NLDEV_ATTR_DEV_INDEX));
 }
 
-int rdma_device_index(struct mnl_socket *socket, const char *name)
+int rdma_device_index(struct netlink *socket, const char *name)
 {
 	struct search search = { name, -ENODEV };
 	NETLINK_REQUEST(buffer);
@@ -110,7 +110,7 @@ static void read_statistics(const struct nlmsghdr *message, void *reading)
 			    *entry;
 
 	if (table)
-		mnl_attr_for_each_nested(entry, table)
+		nla_for_each_nested(entry, table)
 			add_statistic(reading,
 				      device_counter_named(netlink_string(netlink_find_nested(
 					      entry, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME))),
@@ -121,7 +121,7 @@ static void read_statistics(const struct nlmsghdr *message, void *reading)
 /* One request has the driver read them all; on mlx5, each file would have it do so again. */
 int probe_device(struct probe *probe)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = NULL;
+	CLEANUP(netlink_close) struct netlink *socket = NULL;
 	struct nlmsghdr *request;
 	NETLINK_REQUEST(buffer);
 	int err;
@@ -141,8 +141,8 @@ int probe_device(struct probe *probe)
 
 	request = netlink_request(buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_STAT_GET),
 				  0, 0);
-	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, probe->device_index - 1);
-	mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, probe->target.port.rdma_port);
+	nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, probe->device_index - 1);
+	nla_put_u32(request, RDMA_NLDEV_ATTR_PORT_INDEX, probe->target.port.rdma_port);
 	err = netlink_talk(socket, request, read_statistics, &probe->reading, NULL);
 	if (err)
 		probe->device_index = 0;

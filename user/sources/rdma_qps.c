@@ -40,7 +40,7 @@ static void read_summary(const struct nlmsghdr *message, void *context)
 	device->index = netlink_number(netlink_find(message, 0, RDMA_NLDEV_ATTR_DEV_INDEX));
 	if (!summary)
 		return;
-	mnl_attr_for_each_nested(entry, summary) {
+	nla_for_each_nested(entry, summary) {
 		const char *name = netlink_string(FIELD(entry, RES_SUMMARY_ENTRY_NAME));
 
 		if (!strcmp(name, "ctx") || !strcmp(name, "cm_id"))
@@ -116,24 +116,23 @@ static void read_entries(const struct nlmsghdr *message, void *listing)
 	const struct nlattr *table = qps ?: netlink_find(message, 0, RDMA_NLDEV_ATTR_RES_CM_ID);
 
 	if (table)
-		mnl_attr_for_each_nested(entry, table)
+		nla_for_each_nested(entry, table)
 			(qps ? read_qp : read_connection)(listing, entry);
 }
 
-static int dump(struct mnl_socket *socket, int command, struct listing *listing,
-		struct error *error)
+static int dump(struct netlink *socket, int command, struct listing *listing, struct error *error)
 {
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request =
 		netlink_request(buffer, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP, 0);
 
 	if (listing->device)
-		mnl_attr_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, listing->device->index);
+		nla_put_u32(request, RDMA_NLDEV_ATTR_DEV_INDEX, listing->device->index);
 	return netlink_talk(socket, request, listing->device ? read_entries : read_summary, listing,
 			    error);
 }
 
-static int read_device(struct mnl_socket *socket, struct listing *listing, struct error *error)
+static int read_device(struct netlink *socket, struct listing *listing, struct error *error)
 {
 	qp_list *qps = listing->qps;
 	int err;
@@ -148,7 +147,7 @@ static int read_device(struct mnl_socket *socket, struct listing *listing, struc
 
 int rdma_read_qps(const char *name, bool if_used, qp_list *qps, struct error *error)
 {
-	CLEANUP(netlink_close) struct mnl_socket *socket = NULL;
+	CLEANUP(netlink_close) struct netlink *socket = NULL;
 	struct listing listing = { .qps = qps };
 	struct error cause;
 	int err;

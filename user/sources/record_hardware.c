@@ -21,7 +21,7 @@ struct device {
 
 struct record_hardware {
 	struct timeline *timeline;
-	struct mnl_socket *socket;
+	struct netlink *socket;
 	int family;
 	VEC(struct device) devices; /* an index is the recording's id */
 };
@@ -89,11 +89,11 @@ static struct nlmsghdr *request_new(const struct record_hardware *h, const struc
 				    void *buffer, enum ps_record_command command)
 {
 	struct nlmsghdr *request = netlink_request(buffer, h->family, 0, GENL_HDRLEN);
-	struct genlmsghdr *header = mnl_nlmsg_get_payload(request);
+	struct genlmsghdr *header = nlmsg_data(request);
 
 	header->cmd = command;
 	header->version = PS_RECORD_GENL_VERSION;
-	mnl_attr_put_u32(request, PS_RECORD_ATTR_ID, device - h->devices.at);
+	nla_put_u32(request, PS_RECORD_ATTR_ID, device - h->devices.at);
 	return request;
 }
 
@@ -122,7 +122,7 @@ bool record_hardware_start(struct record_hardware *h)
 		struct error error;
 		int err;
 
-		mnl_attr_put(request, PS_RECORD_ATTR_PLAN, sizeof(device->plan), &device->plan);
+		nla_put(request, PS_RECORD_ATTR_PLAN, sizeof(device->plan), &device->plan);
 		err = netlink_talk(h->socket, request, NULL, NULL, &error);
 		if (err)
 			timeline_note(h->timeline, "%s: no RDMA bytes or xmit_wait: %s",
@@ -153,11 +153,10 @@ static void read_batch(const struct nlmsghdr *message, void *context)
 
 	netlink_copy(&batch->device->status, sizeof(batch->device->status),
 		     netlink_find(message, GENL_HDRLEN, PS_RECORD_ATTR_STATUS));
-	batch->n = readings ? mnl_attr_get_payload_len(readings) / sizeof(reading) : 0;
+	batch->n = readings ? nla_len(readings) / sizeof(reading) : 0;
 	for (size_t i = 0; i < batch->n; i++) {
 		/* Netlink aligns to only four bytes. */
-		memcpy(&reading, mnl_attr_get_payload(readings) + i * sizeof(reading),
-		       sizeof(reading));
+		memcpy(&reading, nla_data(readings) + i * sizeof(reading), sizeof(reading));
 		take_reading(batch->hardware->timeline, batch->device, &reading);
 	}
 }

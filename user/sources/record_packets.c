@@ -25,7 +25,7 @@ struct netdev {
 
 struct record_packets {
 	struct timeline *timeline;
-	struct mnl_socket *route;
+	struct netlink *route;
 	VEC(struct netdev) netdevs;
 	pid_t janitor;
 	int lifeline; /* the janitor waits for this to close */

@@ -15,14 +15,14 @@ bool route_address(union ps_addr *addr, int family, const struct nlattr *attr)
 
 static void read_addr(const struct nlmsghdr *message, __u16 type, union ps_addr *addr)
 {
-	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
+	const struct rtmsg *header = nlmsg_data(message);
 
 	route_address(addr, header->rtm_family, netlink_find(message, sizeof(*header), type));
 }
 
 static void read_answer(const struct nlmsghdr *message, void *context)
 {
-	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
+	const struct rtmsg *header = nlmsg_data(message);
 	struct route_answer *answer = context;
 
 	answer->ifindex = netlink_number(netlink_find(message, sizeof(*header), RTA_OIF));
@@ -37,17 +37,17 @@ static void read_answer(const struct nlmsghdr *message, void *context)
 static void put_addr(struct nlmsghdr *request, __u16 type, const union ps_addr *addr)
 {
 	if (ps_addr_is_ipv4(addr))
-		mnl_attr_put_u32(request, type, addr->words[3]);
+		nla_put_u32(request, type, addr->words[3]);
 	else
-		mnl_attr_put(request, type, sizeof(*addr), addr);
+		nla_put(request, type, sizeof(*addr), addr);
 }
 
-int route_lookup(struct mnl_socket *route, const struct route_query *query,
+int route_lookup(struct netlink *route, const struct route_query *query,
 		 struct route_answer *answer)
 {
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = netlink_request(buffer, RTM_GETROUTE, 0, sizeof(struct rtmsg));
-	struct rtmsg *header = mnl_nlmsg_get_payload(request);
+	struct rtmsg *header = nlmsg_data(request);
 	bool ipv4 = ps_addr_is_ipv4(&query->peer);
 
 	header->rtm_family = ipv4 ? AF_INET : AF_INET6;
@@ -59,9 +59,9 @@ int route_lookup(struct mnl_socket *route, const struct route_query *query,
 		put_addr(request, RTA_SRC, query->source);
 	}
 	if (query->ifindex)
-		mnl_attr_put_u32(request, RTA_OIF, query->ifindex);
+		nla_put_u32(request, RTA_OIF, query->ifindex);
 	if (query->iif)
-		mnl_attr_put_u32(request, RTA_IIF, query->iif);
+		nla_put_u32(request, RTA_IIF, query->iif);
 
 	*answer = (struct route_answer){ 0 };
 	return netlink_talk(route, request, read_answer, answer, NULL);

@@ -22,7 +22,7 @@ struct route_answer {
 };
 
 /* Returns 0, or a negative errno such as -ENETUNREACH. */
-int route_lookup(struct mnl_socket *route, const struct route_query *query,
+int route_lookup(struct netlink *route, const struct route_query *query,
 		 struct route_answer *answer);
 
 /* Reads an address of @family from @attr, which may be NULL. Returns whether there was one. */

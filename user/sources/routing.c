@@ -66,8 +66,8 @@ static void keep_route(const struct reader *r, const struct route *route)
 static void read_hops(const struct reader *r, struct route route, int family,
 		      const struct nlattr *hops)
 {
-	const struct rtnexthop *hop = mnl_attr_get_payload(hops);
-	int left = mnl_attr_get_payload_len(hops);
+	const struct rtnexthop *hop = nla_data(hops);
+	int left = nla_len(hops);
 
 	route.multipath = true;
 	for (; left >= (int)sizeof(*hop) && RTNH_OK(hop, left); hop = RTNH_NEXT(hop)) {
@@ -84,7 +84,7 @@ static void read_hops(const struct reader *r, struct route route, int family,
 
 static void read_route(const struct nlmsghdr *message, void *context)
 {
-	const struct rtmsg *header = mnl_nlmsg_get_payload(message);
+	const struct rtmsg *header = nlmsg_data(message);
 	struct route route = {
 		.ifindex = netlink_number(FIELD(RTA_OIF)),
 		.table = netlink_number(FIELD(RTA_TABLE)),
@@ -110,7 +110,7 @@ static void read_route(const struct nlmsghdr *message, void *context)
 
 static void read_rule(const struct nlmsghdr *message, void *context)
 {
-	const struct fib_rule_hdr *header = mnl_nlmsg_get_payload(message);
+	const struct fib_rule_hdr *header = nlmsg_data(message);
 	const struct reader *r = context;
 	struct route_rule *rule;
 
@@ -144,15 +144,14 @@ static bool is_in_shared_prefix(const struct model *model, const struct arp_entr
 
 static void read_neighbour(const struct nlmsghdr *message, void *context)
 {
-	const struct ndmsg *header = mnl_nlmsg_get_payload(message);
+	const struct ndmsg *header = nlmsg_data(message);
 	struct arp_entry entry = { .ifindex = header->ndm_ifindex };
 	const struct nlattr *lladdr = FIELD(NDA_LLADDR);
 	const struct reader *r = context;
 	__u8 mac[ETH_ALEN];
 
 	if (header->ndm_family != AF_INET || (header->ndm_state & (NUD_NOARP | NUD_PERMANENT)) ||
-	    !netlink_copy(mac, sizeof(mac), lladdr) ||
-	    mnl_attr_get_payload_len(lladdr) != ETH_ALEN ||
+	    !netlink_copy(mac, sizeof(mac), lladdr) || nla_len(lladdr) != ETH_ALEN ||
 	    !route_address(&entry.addr, AF_INET, FIELD(NDA_DST)) ||
 	    !is_in_shared_prefix(r->model, &entry))
 		return;
@@ -197,7 +196,7 @@ static void sift_neighbours(struct routing *routing)
 	routing->arp.n = kept;
 }
 
-static int dump(struct mnl_socket *route, __u16 type, netlink_handler *handler, struct reader *r,
+static int dump(struct netlink *route, __u16 type, netlink_handler *handler, struct reader *r,
 		size_t *n)
 {
 	int err = -EINTR;
@@ -259,7 +258,7 @@ static void read_netconfs(const struct reader *r)
 
 void routing_read(struct routing *routing, const struct model *model, const struct node *node)
 {
-	CLEANUP(netlink_close) struct mnl_socket *route = NULL;
+	CLEANUP(netlink_close) struct netlink *route = NULL;
 	struct reader r = { routing, model, node };
 	int err;
 

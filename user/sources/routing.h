@@ -10,7 +10,7 @@
 void routing_read(struct routing *routing, const struct model *model, const struct node *node);
 
 /* routing_lookups.c: asks the questions, once the tables have been read. */
-int routing_ask(struct mnl_socket *route, struct routing *routing, const struct model *model,
+int routing_ask(struct netlink *route, struct routing *routing, const struct model *model,
 		const struct node *node);
 
 #endif

@@ -10,7 +10,7 @@
 #define WRONG_ANSWERS_KEPT 8
 
 struct asker {
-	struct mnl_socket *route;
+	struct netlink *route;
 	struct routing *routing;
 	const struct model *model;
 	const struct node *node;
@@ -271,7 +271,7 @@ static void ask_unowned(struct asker *a)
 	}
 }
 
-int routing_ask(struct mnl_socket *route, struct routing *routing, const struct model *model,
+int routing_ask(struct netlink *route, struct routing *routing, const struct model *model,
 		const struct node *node)
 {
 	struct asker a = { route, routing, model, node };

@@ -11,7 +11,7 @@
 struct search {
 	struct scan *scan;
 	socket_list *found;
-	struct mnl_socket *netfilter; /* NULL if nothing can be doing NAT */
+	struct netlink *netfilter; /* NULL if nothing can be doing NAT */
 	__u32 pid; /* through which a namespace is being read */
 	bool home; /* it is the agent's own */
 	__u8 listening[65536 / 8]; /* a bit for each of its ports */

@@ -17,7 +17,7 @@ typedef VEC(struct found_socket) socket_list;
 void sockets_find(struct scan *scan, socket_list *found);
 
 /* conntrack.c: turns a socket's own TCP tuple into the one on the wire, where NAT makes them differ. */
-struct mnl_socket;
-void conntrack_translate(struct mnl_socket *netfilter, struct ps_tuple *tuple);
+struct netlink;
+void conntrack_translate(struct netlink *netfilter, struct ps_tuple *tuple);
 
 #endif

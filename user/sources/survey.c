@@ -37,7 +37,7 @@ static __u64 nics_fingerprint(const struct node *node)
 static void make_visit(void *context)
 {
 	CLEANUP(netlink_close)
-	struct mnl_socket *route = files_are_live() ? netlink_open(NETLINK_ROUTE, 0) : NULL;
+	struct netlink *route = files_are_live() ? netlink_open(NETLINK_ROUTE, 0) : NULL;
 	struct visit *visit = context;
 
 	if (files_are_live() && !route) {

@@ -12,7 +12,7 @@
 /* All zeroes is a survey that has not started. */
 struct survey {
 	struct node node; /* as last found */
-	struct mnl_socket *watch;
+	struct netlink *watch;
 	struct errand *errand;
 	__u64 rdma_fingerprint, nics_fingerprint;
 	__u64 started_ms, thorough_ms;

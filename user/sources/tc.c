@@ -135,7 +135,7 @@ struct filters {
 
 static void read_filter(const struct nlmsghdr *message, void *context)
 {
-	const struct tcmsg *header = mnl_nlmsg_get_payload(message);
+	const struct tcmsg *header = nlmsg_data(message);
 	const struct nlattr *options = netlink_find(message, sizeof(*header), TCA_OPTIONS);
 	const char *kind = netlink_string(netlink_find(message, sizeof(*header), TCA_KIND));
 	struct filters *filters = context;
@@ -157,19 +157,19 @@ static void read_filter(const struct nlmsghdr *message, void *context)
 	}
 }
 
-static int tc_get(struct mnl_socket *route, __u16 type, __u16 flags, __u32 ifindex, __u32 parent,
+static int tc_get(struct netlink *route, __u16 type, __u16 flags, __u32 ifindex, __u32 parent,
 		  netlink_handler *handler, void *context)
 {
 	NETLINK_REQUEST(buffer);
 	struct nlmsghdr *request = netlink_request(buffer, type, flags, sizeof(struct tcmsg));
-	struct tcmsg *header = mnl_nlmsg_get_payload(request);
+	struct tcmsg *header = nlmsg_data(request);
 
 	header->tcm_ifindex = (int)ifindex;
 	header->tcm_parent = parent;
 	return netlink_talk(route, request, handler, context, NULL);
 }
 
-static struct filters clsact_filters(struct mnl_socket *route, __u32 ifindex, enum ps_direction dir,
+static struct filters clsact_filters(struct netlink *route, __u32 ifindex, enum ps_direction dir,
 				     __u32 handle)
 {
 	struct filters filters = { .handle = handle };
@@ -212,7 +212,7 @@ static void clsact_detach(const struct bpf_tc_hook *hook, __u32 handle, __u32 pr
 		bpf_tc_detach(hook, &filter);
 }
 
-static void clsact_remove(struct mnl_socket *route, __u32 ifindex, __u32 handle)
+static void clsact_remove(struct netlink *route, __u32 ifindex, __u32 handle)
 {
 	for (int dir = 0; dir < PS_DIRECTIONS; dir++) {
 		struct bpf_tc_hook hook = clsact_hook(ifindex, dir);
@@ -234,7 +234,7 @@ static int lock_visit(__u32 ifindex, int flags)
 }
 
 /* Removes the filters of a visitor that died. */
-static void clsact_sweep(struct mnl_socket *route, __u32 ifindex)
+static void clsact_sweep(struct netlink *route, __u32 ifindex)
 {
 	CLEANUP(closep) int lock = lock_visit(ifindex, 0);
 
@@ -242,8 +242,8 @@ static void clsact_sweep(struct mnl_socket *route, __u32 ifindex)
 		clsact_remove(route, ifindex, VISITOR_HANDLE);
 }
 
-static int clsact_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direction dir,
-			 __u32 handle, const struct tc_program *program, struct error *error)
+static int clsact_ensure(struct netlink *route, __u32 ifindex, enum ps_direction dir, __u32 handle,
+			 const struct tc_program *program, struct error *error)
 {
 	struct filters filters = clsact_filters(route, ifindex, dir, handle);
 	struct bpf_tc_hook hook = clsact_hook(ifindex, dir);
@@ -280,7 +280,7 @@ static int clsact_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direct
 	return clsact_filters(route, ifindex, dir, handle).first ? TC_ATTACHED : TC_BEHIND;
 }
 
-int tc_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direction dir,
+int tc_ensure(struct netlink *route, __u32 ifindex, enum ps_direction dir,
 	      const struct tc_program *program, struct error *error)
 {
 	int first = tcx_is_first(ifindex, dir, program->id);
@@ -292,7 +292,7 @@ int tc_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direction dir,
 	return first ? TC_KEPT : tcx_ensure(ifindex, dir, program, error);
 }
 
-void tc_remove(struct mnl_socket *route, __u32 ifindex)
+void tc_remove(struct netlink *route, __u32 ifindex)
 {
 	for (int dir = 0; dir < PS_DIRECTIONS; dir++)
 		tcx_remove(ifindex, dir);
@@ -308,7 +308,7 @@ int tc_visit_begin(struct tc_visit *visit, __u32 ifindex, struct error *error)
 	return visit->lock < 0 ? fail_errno(error, visit->lock, "cannot lock " VISITOR_LOCKS) : 0;
 }
 
-int tc_visit_ensure(struct mnl_socket *route, struct tc_visit *visit, enum ps_direction dir,
+int tc_visit_ensure(struct netlink *route, struct tc_visit *visit, enum ps_direction dir,
 		    const struct tc_program *program, struct error *error)
 {
 	int first = tcx_is_first(visit->ifindex, dir, program->id);
@@ -325,7 +325,7 @@ int tc_visit_ensure(struct mnl_socket *route, struct tc_visit *visit, enum ps_di
 	return *link < 0 ? fail_errno(error, *link, "cannot attach by tcx") : TC_ATTACHED;
 }
 
-void tc_visit_end(struct mnl_socket *route, struct tc_visit *visit)
+void tc_visit_end(struct netlink *route, struct tc_visit *visit)
 {
 	if (visit->lock < 0)
 		return;

@@ -33,11 +33,11 @@ enum tc_outcome {
 };
 
 /* Returns an enum tc_outcome, or a negative errno. */
-int tc_ensure(struct mnl_socket *route, __u32 ifindex, enum ps_direction dir,
+int tc_ensure(struct netlink *route, __u32 ifindex, enum ps_direction dir,
 	      const struct tc_program *program, struct error *error);
 
 /* Removes our hooks, even from a netdev that has left for another namespace. */
-void tc_remove(struct mnl_socket *route, __u32 ifindex);
+void tc_remove(struct netlink *route, __u32 ifindex);
 
 /*
  * A short stay on a netdev, by one visitor at a time. Its tcx links are not pinned, and die with
@@ -52,10 +52,10 @@ struct tc_visit {
 int tc_visit_begin(struct tc_visit *visit, __u32 ifindex, struct error *error);
 
 /* As tc_ensure(). */
-int tc_visit_ensure(struct mnl_socket *route, struct tc_visit *visit, enum ps_direction dir,
+int tc_visit_ensure(struct netlink *route, struct tc_visit *visit, enum ps_direction dir,
 		    const struct tc_program *program, struct error *error);
 
 /* Does nothing to a visit that has ended, or failed to begin. */
-void tc_visit_end(struct mnl_socket *route, struct tc_visit *visit);
+void tc_visit_end(struct netlink *route, struct tc_visit *visit);
 
 #endif
