@@ -92,7 +92,7 @@ static void hear(struct meeting *m, size_t rank)
 /* Once this task is interrupted, the others have been too, and have a moment to send what they have. */
 static void gather(struct meeting *m, __u64 limit_ms)
 {
-	CLEANUP(freep) struct pollfd *fds = must(calloc(m->n, sizeof(*fds)));
+	CLEANUP(freep) struct pollfd *fds = must(calloc(m->n + 1, sizeof(*fds)));
 	__u64 deadline_ms = now_ms() + limit_ms;
 
 	for (bool waiting = true; waiting;) {

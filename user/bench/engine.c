@@ -10,13 +10,16 @@
 #define POLL_AT_ONCE 16
 #define SIGNAL_EVERY 16
 
+/* A ping-pong always spins, and looks at the clock only this often. */
+#define SPINS 16384
+#define LOOPBACK_SPINS 256
+#define LOOPBACK_SPIN_NS 20000
+
 /*
- * A wait spins, as nothing else is fast enough for an HCA. One that outlasts these is for a slow
- * link, or for a device in software, which needs the CPU. A stream then sleeps, with three
- * quarters of its window still to go; a ping-pong only yields, which delays no answer.
+ * A stream that has waited this long is on a slow link, or on a device in software, which needs the
+ * CPU. It then sleeps, with three quarters of its window still to go.
  */
 #define STREAM_SPIN_NS 200000
-#define PING_SPIN_NS 20000
 #define SLEEP_MS 20
 
 /* In flight on a leg: at most perftest's usual amount, and no more than drains in this time. */
@@ -31,7 +34,7 @@
 #define ID_QUEUE(id) ((id) % MOST_QPS)
 #define ID_MESSAGES(id) ((id) >> 8)
 
-static int failed(struct rdma *r, const char *call, int err)
+static __attribute__((cold, noinline)) int failed(struct rdma *r, const char *call, int err)
 {
 	return leg_fail(r->leg, TROUBLE_SILENT, "%s failed: %s", call, strerror(err));
 }
@@ -112,10 +115,10 @@ static inline int post(struct rdma *r, struct queue *queue, unsigned int n)
 }
 
 /* Returns how many completions there were, or a negative errno. */
-static inline int reap(struct rdma *r)
+static inline int reap(struct rdma *r, int most)
 {
 	struct ibv_wc all[POLL_AT_ONCE];
-	int n = ibv_poll_cq(r->cq, POLL_AT_ONCE, all);
+	int n = ibv_poll_cq(r->cq, most, all);
 
 	for (const struct ibv_wc *wc = all; wc < all + n; wc++) {
 		struct queue *queue;
@@ -149,7 +152,7 @@ static int sleep_on_queue(struct rdma *r)
 	int n;
 
 	ibv_req_notify_cq(r->cq, 0);
-	n = reap(r);
+	n = reap(r, POLL_AT_ONCE);
 	if (!n && poll(&(struct pollfd){ r->channel->fd, POLLIN }, 1, SLEEP_MS) > 0 &&
 	    !lib.ibv_get_cq_event(r->channel, &cq, &context))
 		lib.ibv_ack_cq_events(cq, 1);
@@ -159,7 +162,7 @@ static int sleep_on_queue(struct rdma *r)
 /* Returns as reap() does, but 0 only to a leg that @expects nothing and has been told to stop. */
 static int await_completions(struct rdma *r, bool expects)
 {
-	int n = reap(r);
+	int n = reap(r, POLL_AT_ONCE);
 
 	for (__u64 since = n ? 0 : now_ns(); !n;) {
 		__u64 waited = now_ns() - since;
@@ -169,7 +172,7 @@ static int await_completions(struct rdma *r, bool expects)
 		if (expects &&
 		    waited > (leg_is_stopping(r->leg) ? STALL_MS * NS_PER_MS : r->patience_ns))
 			return stalled(r, waited);
-		n = waited < STREAM_SPIN_NS ? reap(r) : sleep_on_queue(r);
+		n = waited < STREAM_SPIN_NS ? reap(r, POLL_AT_ONCE) : sleep_on_queue(r);
 	}
 	return n;
 }
@@ -296,29 +299,36 @@ static inline bool has_come(const struct rdma *r, __u64 turn)
 }
 
 /* Returns 0 once the message of @turn has come, and 1 if the end that follows is told to stop. */
-static inline int await_turn(struct rdma *r, __u64 turn)
+static __attribute__((noinline)) int spin_for_turn(struct rdma *r, __u64 turn)
 {
-	__u64 since = 0, waited = 0;
+	const struct leg *leg = r->leg;
+	__u64 since = 0, waited;
 
-	if (r->flag_in && r->turns % SIGNAL_EVERY == 1 && reap(r) < 0)
-		return -EIO;
 	for (unsigned int spins = 1; !has_come(r, turn); spins++) {
-		bool slow = waited > PING_SPIN_NS;
+		bool looks_up = spins % (leg->spec.loopback ? LOOPBACK_SPINS : SPINS) == 0;
 
-		if ((!r->flag_in || slow) && reap(r) < 0)
+		if ((!r->flag_in || looks_up) && reap(r, 1) < 0)
 			return -EIO;
-		if (!slow && spins % (r->flag_in ? 256 : 16))
+		if (!looks_up)
 			continue;
 		since = since ?: now_ns();
 		waited = now_ns() - since;
-		if (!r->leg->trial.leads && leg_is_stopping(r->leg))
+		if (!leg->trial.leads && leg_is_stopping(leg))
 			return 1;
-		if (r->leg->trial.leads && waited > r->patience_ns)
+		if (leg->trial.leads && waited > r->patience_ns)
 			return stalled(r, waited);
-		if (slow && !has_come(r, turn))
+		/* The two ends of a loopback may have been given one CPU. */
+		if (leg->spec.loopback && waited > LOOPBACK_SPIN_NS)
 			sched_yield();
 	}
 	return 0;
+}
+
+static inline int await_turn(struct rdma *r, __u64 turn)
+{
+	if ((!r->flag_in || r->turns % SIGNAL_EVERY == 1) && reap(r, 1) < 0)
+		return -EIO;
+	return has_come(r, turn) ? 0 : spin_for_turn(r, turn);
 }
 
 static inline int await_pong(void *state)
@@ -326,7 +336,7 @@ static inline int await_pong(void *state)
 	return await_turn(state, ((struct rdma *)state)->turns);
 }
 
-int engine_ping_pong(struct leg *leg)
+__attribute__((flatten)) int engine_ping_pong(struct leg *leg)
 {
 	struct rdma *r = leg->state;
 	__u32 size = leg->trial.size;
@@ -356,7 +366,7 @@ int engine_arm(struct leg *leg)
 	struct rdma *r = leg->state;
 	int n;
 
-	while ((n = reap(r)) > 0)
+	while ((n = reap(r, POLL_AT_ONCE)) > 0)
 		;
 	r->completed = 0;
 	r->received = 0;

@@ -89,7 +89,7 @@ def verdict():
         return timed(f"planestat bench b -n {count} -w 1M")
 
     show("\nboth rails, seconds", "perftest", "planestat", "ratio")
-    for count in 100, 1000:
+    for count in 20, 200:
         theirs, mine = alternate(lambda: script(count), lambda: command_of_ours(count))
         show(f"{count} messages", theirs, mine, mine / theirs)
 
