@@ -120,7 +120,9 @@ static inline int reap(struct rdma *r, int most)
 	struct ibv_wc all[POLL_AT_ONCE];
 	int n = ibv_poll_cq(r->cq, most, all);
 
-	for (const struct ibv_wc *wc = all; wc < all + n; wc++) {
+	/* Where @most is 1, naming it here leaves no loop. */
+	for (int i = 0; i < most && i < n; i++) {
+		const struct ibv_wc *wc = &all[i];
 		struct queue *queue;
 
 		if (wc->status)
@@ -336,6 +338,15 @@ static inline int await_pong(void *state)
 	return await_turn(state, ((struct rdma *)state)->turns);
 }
 
+/* One read is in flight and nothing is received, so any completion is its. */
+static inline int await_fetch(void *state)
+{
+	struct rdma *r = state;
+	int n = reap(r, 1);
+
+	return n > 0 ? 0 : n ?: spin_for_turn(r, r->turns);
+}
+
 __attribute__((flatten)) int engine_ping_pong(struct leg *leg)
 {
 	struct rdma *r = leg->state;
@@ -346,7 +357,7 @@ __attribute__((flatten)) int engine_ping_pong(struct leg *leg)
 	if (leg->spec.op == OP_READ) {
 		r->flag_in = NULL;
 		prepare(r, IBV_WR_RDMA_READ, size, 0);
-		return leg->trial.leads ? leg_time_round_trips(leg, fetch, await_pong, 0) : 0;
+		return leg->trial.leads ? leg_time_round_trips(leg, fetch, await_fetch, 0) : 0;
 	}
 	r->flag_out = watches ? r->buffer.host + size - 1 : &r->no_flag;
 	r->flag_in = watches ? r->buffer.host + r->buffer.half + size - 1 : NULL;
