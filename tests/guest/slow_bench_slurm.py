@@ -20,11 +20,15 @@ def srun(script, *options):
     return {**json.loads(output), "exit": process.returncode}
 
 
-def test_tasks_pair_up_and_one_result_comes_back():
-    # Emulated links vary enough for one to stand out, unless they are held level.
+def level_the_rails():
+    """Emulated links vary enough for one to stand out, unless they are held level."""
     for netdev in "rail0", "rail1":
         limit_rate(netdev, 20)
         peer.call(limit_rate, netdev, 20)
+
+
+def test_tasks_pair_up_and_one_result_comes_back():
+    level_the_rails()
     answer = srun(f"exec {BENCH} --json", "--ntasks-per-node=2")
     has(answer, exit=0, mode="cluster", findings=[])
     pairs = {(r["host"], r["peer"]["host"], r["rail"]) for r in answer["results"]}
@@ -36,6 +40,7 @@ def test_tasks_pair_up_and_one_result_comes_back():
 
 def test_one_nodes_bad_rail_is_singled_out():
     # The guest's ports are two nodes', so only this node's own choice of GID can be at fault.
+    level_the_rails()
     answer = srun(f"exec {BENCH} --json --rounds 3 "
                   "$([ $SLURMD_NODENAME = node3 ] && echo -x 9)")
     has(answer, exit=2)
@@ -53,6 +58,7 @@ def test_a_limited_rail_stands_out_in_the_table():
 
 
 def test_a_node_that_cannot_start_is_named_and_the_rest_go_on():
+    level_the_rails()
     answer = srun(f"exec {BENCH} --json $([ $SLURMD_NODENAME = node4 ] && echo --map /none)")
     has(answer, exit=3, verdict="unknown")
     contains(only(answer["nodes"], host="node4")["absent"], "/none")
