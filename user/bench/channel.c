@@ -34,17 +34,6 @@ void interruptions_catch(void)
 		sigaction(SIGHUP, &action, NULL);
 }
 
-union socket_address socket_address(const union ps_addr *addr, __u16 port)
-{
-	union socket_address made = { .in6 = { AF_INET6, htons(port) } };
-
-	if (ps_addr_is_ipv4(addr))
-		made.in = (struct sockaddr_in){ AF_INET, htons(port), { addr->words[3] } };
-	else
-		memcpy(&made.in6.sin6_addr, addr, sizeof(*addr));
-	return made;
-}
-
 __u16 socket_port(int fd)
 {
 	union socket_address own = { .in6 = { 0 } };

@@ -5,19 +5,12 @@
 
 #include <netinet/in.h>
 #include <signal.h>
+#include "lib/addr.h"
 #include "bench/protocol.h"
 
 /* Set by the first SIGINT, SIGTERM or SIGHUP. A second ends the process. */
 extern volatile sig_atomic_t interrupted;
 void interruptions_catch(void);
-
-union socket_address {
-	struct sockaddr any;
-	struct sockaddr_in in;
-	struct sockaddr_in6 in6;
-};
-
-union socket_address socket_address(const union ps_addr *addr, __u16 port);
 
 /* Of a socket's own end; and of the other. */
 __u16 socket_port(int fd);

@@ -101,10 +101,7 @@ int leg_fail(struct leg *leg, enum trouble_kind kind, const char *format, ...) P
 
 static inline __u64 now_ns(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+	return clock_ns(CLOCK_MONOTONIC);
 }
 
 static inline __u64 ms_until(__u64 deadline_ms)

@@ -2,8 +2,6 @@
 #include <arpa/inet.h>
 #include "lib/addr.h"
 
-#define IPV4_OFFSET 96
-
 union ps_addr addr_from(int family, const void *bytes)
 {
 	union ps_addr addr = { .words = { 0, 0, htonl(0xffff) } };
@@ -13,6 +11,17 @@ union ps_addr addr_from(int family, const void *bytes)
 	else
 		memcpy(&addr, bytes, sizeof(addr));
 	return addr;
+}
+
+union socket_address socket_address(const union ps_addr *addr, __u16 port)
+{
+	union socket_address made = { .in6 = { AF_INET6, htons(port) } };
+
+	if (ps_addr_is_ipv4(addr))
+		made.in = (struct sockaddr_in){ AF_INET, htons(port), { addr->words[3] } };
+	else
+		memcpy(&made.in6.sin6_addr, addr, sizeof(*addr));
+	return made;
 }
 
 union ps_addr tuple_addr(const struct ps_tuple *t, bool local)

@@ -3,12 +3,24 @@
 #ifndef PLANESTAT_LIB_ADDR_H
 #define PLANESTAT_LIB_ADDR_H
 
+#include <netinet/in.h>
 #include <planestat/judge.h>
 #include <planestat/maps.h>
 #include "lib/text.h"
 
+/* The bits before an IPv4 address, as it is kept among IPv6's. */
+#define IPV4_OFFSET 96
+
 /* @bytes is a struct in_addr for AF_INET, and a struct in6_addr otherwise. */
 union ps_addr addr_from(int family, const void *bytes);
+
+union socket_address {
+	struct sockaddr any;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+union socket_address socket_address(const union ps_addr *addr, __u16 port);
 
 /* The local or the far end of a tuple. */
 union ps_addr tuple_addr(const struct ps_tuple *tuple, bool local);

@@ -9,7 +9,6 @@
 #include "lib/redact.h"
 
 #define HEX "0123456789abcdefABCDEF"
-#define IPV4_BITS 96
 
 struct name {
 	char *text;
@@ -224,7 +223,7 @@ static union ps_addr stand_in(struct redactor *r, const union ps_addr *addr, uns
 	static const struct {
 		const char *base; /* in reserved space, and unlike a network's own address */
 		unsigned int kept;
-	} trees[TREES] = { { "240.85.85.85", IPV4_BITS }, { "3fff::55", 0 }, { "fe80::55", 64 } };
+	} trees[TREES] = { { "240.85.85.85", IPV4_OFFSET }, { "3fff::55", 0 }, { "fe80::55", 64 } };
 	bool local = addr->halves[0] == ((union ps_addr){ .bytes = { 0xfe, 0x80 } }).halves[0];
 	__u32 at = ps_addr_is_ipv4(addr) ? TREE_IPV4 : local ? TREE_LINK_LOCAL : TREE_IPV6;
 	unsigned int bit = trees[at].kept, unused;

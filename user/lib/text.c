@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <wchar.h>
 #include <wctype.h>
+#include <planestat/traffic.h>
 #include "lib/text.h"
 
 #define LONGEST_WORD 80
@@ -67,6 +68,15 @@ struct word text_bytes(__u64 bytes)
 		append(word.s, "%llu B", bytes);
 	else
 		append(word.s, "%.1f %ciB", value, *unit);
+	return word;
+}
+
+struct word text_if_known(__u64 number)
+{
+	struct word word = { "" };
+
+	if (number != PS_UNKNOWN)
+		append(word.s, "%llu", number);
 	return word;
 }
 

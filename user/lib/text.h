@@ -31,6 +31,9 @@ void text_append_quoted(char *buffer, size_t size, const char *word);
 /* "1.5 GiB" */
 struct word text_bytes(__u64 bytes);
 
+/* Empty for PS_UNKNOWN. */
+struct word text_if_known(__u64 number);
+
 /* "2027-01-02T03:04:05Z" */
 struct word text_utc(time_t when);
 struct word text_local_time(time_t when, const char *format);

@@ -218,15 +218,6 @@ static void add_services(struct draft *draft, const struct facts *facts, enum ps
 
 /* Each of these gives a port's setting as the map writes it, or "" if it is not known. */
 
-static struct word number_text(__u64 number)
-{
-	struct word word = { "" };
-
-	if (number != PS_UNKNOWN)
-		append(word.s, "%llu", number);
-	return word;
-}
-
 static struct word word_from(const char *text)
 {
 	struct word word = { "" };
@@ -265,8 +256,8 @@ static struct word found_mtu(const struct found *f)
 		    upper->mtu != f->port->net.mtu)
 			return word_from("");
 	}
-	return number_text(strcmp(details_link(f->port), "infiniband") ? f->port->net.mtu :
-									 PS_UNKNOWN);
+	return text_if_known(strcmp(details_link(f->port), "infiniband") ? f->port->net.mtu :
+									   PS_UNKNOWN);
 }
 
 static struct word found_bond_mode(const struct found *f)
@@ -282,7 +273,7 @@ static struct word found_members(const struct found *f)
 		return word_from("");
 	for (const char *c = f->bond->members; *c; c++)
 		n += *c == ' ';
-	return number_text(n);
+	return text_if_known(n);
 }
 
 static struct word found_fec(const struct found *f)

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "model/finding.h"
 
+const char *const severity_names[] = { "info", "warning", "fault", NULL };
+const char *const blame_names[] = { "job", "node", "fabric", NULL };
+
 const char *severity_name(enum severity severity)
 {
-	static const char *const names[] = { "info", "warning", "fault" };
-
-	return names[severity];
+	return severity_names[severity];
 }
 
 const char *blame_name(enum blame blame)
 {
-	static const char *const names[] = { "job", "node", "fabric" };
-
-	return names[blame];
+	return blame_names[blame];
 }

@@ -38,6 +38,9 @@ struct finding_record {
 /* The codes of the agent's, the audit's and preflight's findings, up to a NULL. */
 extern const char *const waivable_codes[];
 
+/* Each ends with NULL. Snapshots store these names. */
+extern const char *const severity_names[], *const blame_names[];
+
 const char *severity_name(enum severity severity);
 const char *blame_name(enum blame blame);
 

@@ -19,15 +19,6 @@ struct trait *trait_add(const struct tracer *tracer, __u16 port, enum aspect asp
 	return trait;
 }
 
-static struct word number_text(__u64 number)
-{
-	struct word word = { "" };
-
-	if (number != PS_UNKNOWN)
-		append(word.s, "%llu", number);
-	return word;
-}
-
 static struct word priorities_text(__u64 bits)
 {
 	struct word word = { "" };
@@ -99,10 +90,10 @@ static void add_mtu(const struct tracer *tracer, __u16 port, const struct port_d
 
 	/* RoCE's follows from its netdev's, and would say the same thing twice. */
 	if (details->device[0] && !follows)
-		trait_add(tracer, port, ASPECT_RDMA_MTU, number_text(details->rdma.mtu).s);
+		trait_add(tracer, port, ASPECT_RDMA_MTU, text_if_known(details->rdma.mtu).s);
 	if (!details->netdev[0])
 		return;
-	trait = trait_add(tracer, port, ASPECT_MTU, number_text(details->net.mtu).s);
+	trait = trait_add(tracer, port, ASPECT_MTU, text_if_known(details->net.mtu).s);
 	trait->wanted = details->net.mtu == wanted;
 	if (trait->value && follows && details->rdma.mtu != PS_UNKNOWN)
 		trait->shown = fleet_format(tracer->fleet, "%s, RDMA %llu", trait->value,
@@ -141,7 +132,7 @@ static void add_link(const struct tracer *tracer, unsigned int row,
 
 	add_amount(tracer, port, ASPECT_SPEED, mbps, speed_text(mbps).s)->wanted =
 		mbps == design->speed_mbps;
-	add_amount(tracer, port, ASPECT_LANES, lanes, number_text(lanes).s);
+	add_amount(tracer, port, ASPECT_LANES, lanes, text_if_known(lanes).s);
 	if (ps_all_served(&s->tables, row) & s->tables.by_role[PS_ROLE_COMPUTE] &&
 	    !s->ports[row].parent && (details->netdev[0] || !s->ports[row].bond[0]))
 		trait_add(tracer, port, ASPECT_NEIGHBOUR,
@@ -246,7 +237,8 @@ void traits_of_node(const struct tracer *tracer)
 	if (inventory->bmc.present != ANSWER_NO)
 		trait_add(tracer, NO_SLOT, ASPECT_BMC_FIRMWARE, inventory->bmc.firmware);
 	add_amount(tracer, NO_SLOT, ASPECT_GPUS,
-		   inventory->host.pci_read == ANSWER_YES ? gpus : PS_UNKNOWN, number_text(gpus).s);
+		   inventory->host.pci_read == ANSWER_YES ? gpus : PS_UNKNOWN,
+		   text_if_known(gpus).s);
 	if (gpus)
 		trait_add(tracer, NO_SLOT, ASPECT_GPU_DRIVER,
 			  inventory->gpudirect.gpu_driver_version);
@@ -261,7 +253,7 @@ void traits_of_node(const struct tracer *tracer)
 		if (upper->mode[0])
 			trait_add(tracer, NO_SLOT, ASPECT_BOND, mode.s)->about = name;
 		else
-			trait_add(tracer, NO_SLOT, ASPECT_MTU, number_text(upper->mtu).s)->about =
+			trait_add(tracer, NO_SLOT, ASPECT_MTU, text_if_known(upper->mtu).s)->about =
 				name;
 	}
 }

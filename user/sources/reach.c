@@ -9,23 +9,6 @@
 /* Long enough for the SYN to be sent again, a second after a lost one. */
 #define TIMEOUT_MS 2000
 
-union socket_address {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
-
-static union socket_address socket_address(const union ps_addr *addr, __u16 port)
-{
-	union socket_address at = { .v6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) } };
-
-	if (ps_addr_is_ipv4(addr))
-		at.v4 = (struct sockaddr_in){ AF_INET, htons(port), { addr->words[3] } };
-	else
-		memcpy(&at.v6.sin6_addr, addr, sizeof(*addr));
-	return at;
-}
-
 static void settle(struct probe_result *probe, enum probe_outcome outcome, int err)
 {
 	probe->outcome = outcome;

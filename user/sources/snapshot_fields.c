@@ -75,14 +75,11 @@ static int read_id(const struct field *field, void *value, struct json_object *j
 
 static const struct codec id_codec = { write_id, read_id };
 
-static const char *const severities[] = { "info", "warning", "fault", NULL };
-static const char *const blames[] = { "job", "node", "fabric", NULL };
-
 #define RECORD struct finding_record
 static const struct field finding_fields[] = {
 	TEXT("code", code),
-	ENUM("severity", severity, severities),
-	ENUM("blame", blame, blames),
+	ENUM("severity", severity, severity_names),
+	ENUM("blame", blame, blame_names),
 	TEXT("summary", summary),
 	TEXT("expected_plane", expected_plane),
 	TEXT("actual_plane", actual_plane),
