@@ -11,7 +11,7 @@ KSELFTEST = $(shell tests/lab/mksystem && . tests/lab/common.sh && echo $$SYSTEM
 # Lockdown cannot be lifted, so its test comes last.
 GUEST_TESTS := $(filter-out lockdown.py slow_%,$(notdir $(sort $(wildcard tests/guest/*.py)))) lockdown.py
 TOOLS := $(patsubst %.c,build/%,$(filter-out %.bpf.c,$(wildcard tests/tools/*.c)))
-LIBRARY_TOOLS := build/tests/tools/libcuda.so.1 build/tests/tools/instant.so
+LIBRARY_TOOLS := $(addprefix build/tests/tools/,libcuda.so.1 instant.so dmabuf.so)
 UNIT_TESTS := $(patsubst %.c,build/asan/%,$(wildcard tests/unit/*.c))
 ASAN_OBJECTS := $(SOURCES:%.c=build/asan/%.o)
 AGAIN = $(MAKE) --no-print-directory -s -j$$(nproc)
@@ -38,6 +38,7 @@ $(TOOLS): %: %.o
 
 build/tests/tools/libcuda.so.1: tests/tools/libraries/libcuda.c user/bench/libraries.h
 build/tests/tools/instant.so: tests/tools/libraries/instant.c
+build/tests/tools/dmabuf.so: tests/tools/libraries/dmabuf.c
 $(LIBRARY_TOOLS):
 	@mkdir -p $(@D)
 	$(CC) $(PS_CPPFLAGS) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $(filter %.c,$^)

@@ -271,6 +271,16 @@ def test_preflight_takes_the_agents_planes_where_there_is_no_map():
     contains(forecast(without_either), "The planes were inferred")
 
 
+@tap.slow
+def test_rdma_causes_need_no_packet_hooks():
+    agent.stop()
+    Agent("--disable", "packets", planes=lab_map(THRESHOLDS))
+    test_a_selector_that_takes_the_management_hca()
+    test_a_gid_index_that_is_link_local_or_absent()
+    test_rails_with_no_route_between_them()
+    test_a_locked_memory_limit_that_is_too_low()
+
+
 def test_findings_inspects_by_itself_when_there_is_no_agent():
     agent.stop()
     expect(rank({"NCCL_IB_HCA": "rxe_"})[1], "gpu-leak-rdma", "job", "rxe_ is a prefix",

@@ -10,7 +10,7 @@ from lib.network import MGMT, RAIL0, RAIL1, STOR
 from lib.product import (MODULE, SANITIZED, Agent, ask, finding_of, findings_of, lab_map,
                          load_module, plane, port, unload_module)
 from lib.shell import finish, ip, sh
-from lib.tap import contains, defer, equal, eventually, has
+from lib.tap import contains, defer, equal, eventually, has, only
 from lib.traffic import MIB
 
 BULK = 2 * MIB
@@ -47,7 +47,7 @@ def inferred_leak(rank, *words, code="gpu-leak-tcp"):
 
 
 def quiet(*ranks):
-    has(ask("findings"), blind=[])
+    equal([gap for gap in ask("findings")["blind"] if "--disable" not in gap["reason"]], [])
     for rank in ranks:
         equal(findings_of(rank.pid), [])
 
@@ -259,6 +259,24 @@ def test_a_waiver_holds_until_its_date():
     has(ask("findings"), exit=0)
     has(waived(time.strftime("%F", time.gmtime(time.time() - 86400))), severity="fault",
         waived=False, waiver_reason="ticket 4711")
+
+
+def test_rdma_leaks_are_inferred_with_no_packet_hooks():
+    """A real HCA's packets cross none."""
+    global agent
+    agent.stop()
+    agent = Agent("--disable", "packets", planes=planes(), program=SANITIZED)
+    contains(only(ask("findings")["blind"])["reason"], "NCCL's set-up connections")
+    nccl, direct_storage, client = Rank(), Rank(), Rank(gpu=False)
+    for rank in nccl, direct_storage:
+        connect_qp(rank, RAIL0)
+    for rank in nccl, client:
+        connect_qp(rank, STOR)
+    connect_qp(direct_storage, STOR, call=[jobs.in_thread])
+    inferred_leak(nccl, "same thread", code="gpu-leak-rdma")
+    quiet(direct_storage, client)
+    test_crossing_rails_is_a_finding_only_where_the_map_forbids_it()
+    test_devx_by_the_ports_counters()
 
 
 tap.main(setup)

@@ -121,6 +121,14 @@ def test_gpu_buffers_through_a_stand_in_driver():
     contains(planestat("bench", "--gpu", "b").stdout, "cannot load libcuda.so.1")
 
 
+def test_gpu_memory_that_only_a_dma_buf_can_reach():
+    env = with_cuda("unmappable") | {"LD_PRELOAD": "/opt/kselftest/planestat/dmabuf.so"}
+    answer = bench(*QUICK, "--gpu", "--op", "all", *ONE_RAIL, env=env)
+    equal([(r["memory"], r["peer"]["memory"], r["verified"], r["verdict"])
+           for r in answer["results"]], [("dma-buf", "dma-buf", True, "pass")] * 3)
+    equal(read("/tmp/stand-in-cuda"), "contexts 0 allocations 0 exports 3\n")
+
+
 def order(kind, **leg):
     return message(kind, json.dumps({"legs": [leg]}).encode())
 

@@ -4,8 +4,9 @@
 import json
 import subprocess
 
-from lib import peer, slurm, tap
-from lib.bench import codes, limit_rate
+from lib import network, peer, rdma, slurm, tap
+from lib.bench import codes, limit_address, limit_rate
+from lib.network import RAIL0, RAIL1
 from lib.shell import run, spawn
 from lib.tap import contains, equal, has, only
 
@@ -47,6 +48,26 @@ def test_one_nodes_bad_rail_is_singled_out():
     equal(set(codes(answer)), {"gid-wrong"})
     for finding in answer["findings"]:
         contains(finding["summary"], "of node3")
+
+
+def test_a_slow_node_is_singled_out():
+    # It shares its ports with node1, so it gets addresses of its own on them.
+    indexes = set()
+    for link, host in (RAIL0, 13), (RAIL1, 141):
+        address = f"203.0.113.{host}"
+        # When node3 drives a test, its -x is its partner's too.
+        peer.call(network.add_address, f"203.0.113.{host + 1}/25", link.netdev)
+        network.add_address(f"{address}/25", link.netdev)
+        indexes.add(tap.eventually(lambda: rdma.gid_index(link.device, address)))
+        limit_address(link.netdev, address, 4, 20)
+        peer.call(limit_address, link.netdev, address, 4, 20)
+    (index,) = indexes
+    answer = srun(f"exec {BENCH} --json $([ $SLURMD_NODENAME = node3 ] && echo -x {index})")
+    has(answer, exit=2)
+    has(only(answer["findings"]), code="node-slow")
+    contains(answer["findings"][0]["summary"], "node3")
+    equal({(r["verdict"], "node3" in (r["host"], r["peer"]["host"])) for r in answer["results"]},
+          {("fail", True), ("pass", False)})
 
 
 def test_a_limited_rail_stands_out_in_the_table():

@@ -24,7 +24,7 @@ struct agent {
 	struct collector *collector;
 	struct changes *changes;
 	struct journal journal;
-	struct event *alarms[PACKETS_FDS], *rest;
+	struct event *alarms[COLLECTOR_FDS], *rest;
 };
 
 /* Returns a descriptor that keeps other agents out for as long as it is open. */
@@ -64,7 +64,7 @@ static void on_rested(evutil_socket_t fd, short what, void *context)
 {
 	struct agent *agent = context;
 
-	for (int i = 0; i < PACKETS_FDS; i++)
+	for (int i = 0; i < COLLECTOR_FDS; i++)
 		if (agent->alarms[i])
 			event_add(agent->alarms[i], NULL);
 }
@@ -80,10 +80,10 @@ static void on_alarm(evutil_socket_t fd, short what, void *context)
 
 static void watch_alarms(struct agent *agent)
 {
-	int fds[PACKETS_FDS];
+	int fds[COLLECTOR_FDS];
 
 	collector_fds(agent->collector, fds);
-	for (int i = 0; i < PACKETS_FDS; i++)
+	for (int i = 0; i < COLLECTOR_FDS; i++)
 		if (fds[i] >= 0)
 			agent->alarms[i] =
 				must(event_new(agent->base, fds[i], EV_READ, on_alarm, agent));
@@ -132,7 +132,7 @@ static void serve(struct agent *agent, gid_t group)
 	event_add(tick, &period);
 	watch_alarms(agent);
 	event_base_dispatch(agent->base);
-	for (int i = 0; i < PACKETS_FDS; i++)
+	for (int i = 0; i < COLLECTOR_FDS; i++)
 		if (agent->alarms[i])
 			event_free(agent->alarms[i]);
 	event_free(agent->rest);

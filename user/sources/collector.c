@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <malloc.h>
 #include <time.h>
 #include "sources/census.h"
 #include "sources/collector.h"
@@ -13,6 +14,7 @@
 #include "sources/verbs.h"
 
 #define FIRST_SAMPLE_MS 2000
+#define SCAN_WAIT_MS 50
 
 struct collector {
 	struct collector_options options;
@@ -24,6 +26,7 @@ struct collector {
 	struct layer_state layers[LAYERS];
 	struct netlink *route;
 	struct packets *packets;
+	struct owners *owners;
 	struct queues *queues;
 	struct verbs *verbs;
 	struct inspector *inspector;
@@ -67,6 +70,21 @@ static struct model *compile(const struct collector *c)
 	return model;
 }
 
+/* Enters in the books what the socket and packet hooks have seen. */
+static void look(struct collector *c, const struct model *model, unsigned int want)
+{
+	struct moment now = moment_now();
+
+	if (c->owners)
+		owners_poll(c->owners, 0, now.ms);
+	if (c->packets)
+		packets_look(c->packets, c->owners, model, now, want);
+	/* That look may have asked who has inherited a GPU. */
+	if (c->owners && owners_poll(c->owners, want & WANT_FRESH ? SCAN_WAIT_MS : 0, now.ms) &&
+	    c->packets)
+		packets_look(c->packets, c->owners, model, now, 0);
+}
+
 /* Replaces the model, and has every layer follow it. An agent needs RTNL for that. */
 static void configure(struct collector *c)
 {
@@ -74,8 +92,8 @@ static void configure(struct collector *c)
 	bool changed = !old || model_judges_otherwise(model, old);
 
 	/* What has been misrouted so far is charged by the tables that judged it. */
-	if (changed && old && c->packets)
-		packets_look(c->packets, old, moment_now(), WANT_FLOWS);
+	if (changed && old)
+		look(c, old, WANT_FLOWS);
 	/* An offence rests on its map, names planes by number, and has its window cut into buckets. */
 	if (old &&
 	    ((changed && c->new_map) ||
@@ -122,15 +140,20 @@ static void start_layers(struct collector *c)
 		return;
 
 	if (packets->on)
-		c->packets = packets_start(c->route, &c->books, owners, &packets->why_not);
+		c->packets = packets_start(c->route, &c->books, &packets->why_not);
 	packets->on = c->packets;
-	if (!packets->on) {
+	if (!packets->on)
 		packets_remove(c->route, NULL);
-		*owners = *packets;
-	}
+	if (owners->on)
+		c->owners = owners_start(&c->books.roster, &owners->why_not);
+	owners->on = c->owners;
+	if (!owners->on)
+		owners_remove();
 	if (c->layers[LAYER_VERBS].on)
 		c->verbs = verbs_start(&c->layers[LAYER_VERBS].why_not);
 	c->layers[LAYER_VERBS].on = c->verbs;
+	/* Loading took megabytes for the kernel's BTF. */
+	malloc_trim(0);
 }
 
 /* A collector with its map and its node, and no layer started. */
@@ -181,8 +204,9 @@ void collector_free(struct collector *c)
 		verbs_stop(c->verbs);
 	if (c->inspector)
 		inspector_free(c->inspector);
-	if (c->packets) {
+	if (c->packets || c->owners) {
 		packets_close(&c->packets);
+		owners_close(c->owners);
 		packets_remove(c->route, NULL);
 	}
 	if (c->queues)
@@ -314,16 +338,15 @@ static void inspect(struct collector *c)
 		inspector_request(c->inspector, model, failure->owner.pid);
 }
 
-void collector_fds(const struct collector *c, int fds[PACKETS_FDS])
+void collector_fds(const struct collector *c, int fds[COLLECTOR_FDS])
 {
-	memset(fds, 0xff, PACKETS_FDS * sizeof(*fds));
-	if (c->packets)
-		packets_fds(c->packets, fds);
+	fds[0] = c->packets ? packets_fd(c->packets) : -1;
+	fds[1] = c->owners ? owners_fd(c->owners) : -1;
 }
 
 void collector_attend(struct collector *c)
 {
-	packets_look(c->packets, c->model, moment_now(), 0);
+	look(c, c->model, 0);
 	inspect(c);
 }
 
@@ -351,19 +374,24 @@ struct model *collector_update(struct collector *c, unsigned int want)
 	model = c->model;
 	reset_model(c);
 
-	if (c->packets) {
-		packets_look(c->packets, model, moment_now(), want);
+	look(c, model, want);
+	if (c->packets)
 		packets_mend(c->packets, moment_now());
-	}
 	now = moment_now();
 	queues_poll(c->queues, model, now);
 	model->s.now = now.epoch;
 	if (!c->packets)
-		model_blind(model, "flows and their misroutes: %s",
+		model_blind(model, "flows, their misroutes and NCCL's set-up connections: %s",
 			    c->layers[LAYER_PACKETS].why_not.text);
 	count_ports(c, now);
 	if (c->packets)
 		packets_report(c->packets, model, now.ms);
+	if (c->owners)
+		owners_report(c->owners, model, now.ms);
+	else if (c->options.agent && model->s.tables.by_role[PS_ROLE_COMPUTE] &&
+		 (files_exist("/dev/nvidia0") || files_exist("/dev/kfd")))
+		model_blind(model, "leaks with no signature, which need the socket hooks: %s",
+			    c->layers[LAYER_OWNERS].why_not.text);
 	module_link_report(&c->link, model, now.ms);
 	queues_report(c->queues, model);
 

@@ -32,8 +32,10 @@ struct model *collector_update(struct collector *collector, unsigned int want);
 /* The model as that left it. */
 struct model *collector_last(struct collector *collector);
 
-/* When one of these is readable, the agent should attend at once: a process may be about to exit. */
-void collector_fds(const struct collector *collector, int fds[PACKETS_FDS]);
+#define COLLECTOR_FDS 2
+
+/* Each may be -1. When one is readable, attend at once: a process may be about to exit. */
+void collector_fds(const struct collector *collector, int fds[COLLECTOR_FDS]);
 void collector_attend(struct collector *collector);
 
 /* Gives debugfs the figures of the last update. */

@@ -78,7 +78,7 @@ static int load(struct owners *o, struct error *error)
 	o->skeleton->rodata->may_read_kernel = process_may_read_kernel();
 	o->skeleton->rodata->home_netns = netns.st_ino;
 
-	err = pins_load(o->skeleton->obj, "the socket hooks", error);
+	err = pins_prepare(error) ?: pins_load(o->skeleton->obj, "the socket hooks", error);
 	bpf_object__for_each_program(program, o->skeleton->obj)
 		err = err ?: attach(program, error);
 	if (err)
@@ -95,7 +95,6 @@ struct owners *owners_start(struct roster *roster, struct error *error)
 	o->roster = roster;
 	if (load(o, error)) {
 		owners_close(o);
-		owners_remove();
 		return NULL;
 	}
 	o->census.owners = MAP_FD(o, owners);

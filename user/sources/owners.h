@@ -14,7 +14,7 @@ struct owners *owners_start(struct roster *roster, struct error *error);
 /* Leaves the hooks running. @owners may be NULL. */
 void owners_close(struct owners *owners);
 
-/* Detaches the hooks that a crashed agent left. */
+/* Detaches the hooks that a crashed agent, or a failed start, left. */
 void owners_remove(void);
 
 /* Readable when a process has opened a verbs device. */

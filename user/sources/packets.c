@@ -1,21 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
-#include <malloc.h>
 #include <linux/if_arp.h>
 #include <sys/mman.h>
 #include "packets.skel.h"
-#include "sources/files.h"
 #include "sources/flows.h"
 #include "sources/lanes.h"
 #include "sources/links.h"
-#include "sources/owners.h"
 #include "sources/packets.h"
 #include "sources/pins.h"
 #include "sources/survey.h"
 #include "sources/tc.h"
 
 #define CHECK_MS 2000
-#define SCAN_WAIT_MS 50
 
 /* What a displaced hook may miss unremarked; far below any leak. */
 #define NEGLIGIBLE_BYTES (1 << 20)
@@ -43,7 +39,6 @@ struct packets {
 	struct ps_config config;
 	struct lanes lanes;
 	struct flows *flows;
-	struct owners *owners; /* or NULL */
 	struct books *books;
 	struct ring_buffer *alarms;
 	VEC(struct hook) hooks; /* by row */
@@ -83,8 +78,7 @@ static int ignore_alarm(void *context, void *data, size_t size)
 	return 0;
 }
 
-struct packets *packets_start(struct netlink *route, struct books *books,
-			      struct layer_state *owners, struct error *error)
+struct packets *packets_start(struct netlink *route, struct books *books, struct error *error)
 {
 	struct packets *p = must(calloc(1, sizeof(*p)));
 
@@ -101,20 +95,11 @@ struct packets *packets_start(struct netlink *route, struct books *books,
 	must(p->state == MAP_FAILED ? NULL : p->state);
 	p->alarms = must(ring_buffer__new(MAP_FD(p, alarms), ignore_alarm, NULL, NULL));
 
-	if (owners->on)
-		p->owners = owners_start(&books->roster, &owners->why_not);
-	else
-		owners_remove();
-	owners->on = p->owners;
-
 	lanes_open(&p->lanes, MAP_FD(p, lanes), MAP_FD(p, totals));
 	p->flows = flows_open(&(struct flow_maps){ MAP_FD(p, flows), MAP_FD(p, flow_index),
 						   MAP_FD(p, free_slots), p->state },
 			      now_ms());
 	p->untracked = PS_UNKNOWN;
-
-	/* Loading took megabytes for the kernel's BTF. */
-	malloc_trim(0);
 	return p;
 }
 
@@ -126,7 +111,6 @@ void packets_close(struct packets **packets)
 		return;
 	flows_close(p->flows);
 	lanes_close(&p->lanes);
-	owners_close(p->owners);
 	ring_buffer__free(p->alarms);
 	if (p->state)
 		munmap(p->state, sizeof(*p->state));
@@ -221,24 +205,18 @@ void packets_configure(struct packets *p, const struct summary *summary, __u64 m
 	ensure_all(p, ms);
 }
 
-void packets_fds(const struct packets *p, int fds[PACKETS_FDS])
+int packets_fd(const struct packets *p)
 {
-	fds[0] = MAP_FD(p, alarms);
-	fds[1] = p->owners ? owners_fd(p->owners) : -1;
+	return MAP_FD(p, alarms);
 }
 
-void packets_look(struct packets *p, const struct model *model, struct moment now,
-		  unsigned int want)
+void packets_look(struct packets *p, struct owners *owners, const struct model *model,
+		  struct moment now, unsigned int want)
 {
-	struct look look = { model, p->books, p->owners, &p->lanes, now, want & WANT_FLOWS };
+	struct look look = { model, p->books, owners, &p->lanes, now, want & WANT_FLOWS };
 
 	ring_buffer__consume(p->alarms);
-	if (p->owners)
-		owners_poll(p->owners, 0, now.ms);
 	flows_poll(p->flows, &look, want & (WANT_FLOWS | WANT_JOBS));
-	/* That look may have asked who has inherited a GPU. */
-	if (p->owners && owners_poll(p->owners, want & WANT_FRESH ? SCAN_WAIT_MS : 0, now.ms))
-		flows_poll(p->flows, &look, false);
 }
 
 void packets_mend(struct packets *p, struct moment now)
@@ -274,12 +252,6 @@ void packets_report(struct packets *p, struct model *model, __u64 ms)
 				"the hooks on %s were displaced, and missed packets until put back",
 				netdev);
 	}
-	if (p->owners)
-		owners_report(p->owners, model, ms);
-	else if (model->s.tables.by_role[PS_ROLE_COMPUTE] &&
-		 (files_exist("/dev/nvidia0") || files_exist("/dev/kfd")))
-		model_blind(model, "leaks with no signature, which need the socket hooks: %s",
-			    model->s.layers[LAYER_OWNERS].why_not.text);
 	if (p->out_of_lanes)
 		model_blind(
 			model,

@@ -5,15 +5,12 @@
 
 #include "model/books.h"
 #include "sources/netlink.h"
+#include "sources/owners.h"
 
 struct packets;
 
-/*
- * Adopts whatever a crashed agent left. Hooks nothing until it is configured.
- * It keeps @books. @owners says whether to start the socket hooks, and is told how that went.
- */
-struct packets *packets_start(struct netlink *route, struct books *books,
-			      struct layer_state *owners, struct error *error);
+/* Adopts whatever a crashed agent left. Hooks nothing until it is configured. It keeps @books. */
+struct packets *packets_start(struct netlink *route, struct books *books, struct error *error);
 
 /* Leaves the hooks running; packets_remove() takes them away. */
 void packets_close(struct packets **packets);
@@ -24,14 +21,12 @@ int packets_remove(struct netlink *route, struct error *error);
 /* Switches the programs to new tables, and the hooks to their ports. */
 void packets_configure(struct packets *packets, const struct summary *summary, __u64 ms);
 
-#define PACKETS_FDS 2
+/* Readable when a look should not wait for the next update. */
+int packets_fd(const struct packets *packets);
 
-/* Each is -1, or is readable when a look should not wait for the next update. */
-void packets_fds(const struct packets *packets, int fds[PACKETS_FDS]);
-
-/* Enters in the books what the flows have done, as thoroughly as @want needs. */
-void packets_look(struct packets *packets, const struct model *model, struct moment now,
-		  unsigned int want);
+/* Enters in the books what the flows have done, as thoroughly as @want needs. @owners may be NULL. */
+void packets_look(struct packets *packets, struct owners *owners, const struct model *model,
+		  struct moment now, unsigned int want);
 
 /* From time to time, puts back a displaced hook. */
 void packets_mend(struct packets *packets, struct moment now);

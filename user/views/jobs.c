@@ -87,7 +87,7 @@ static void show_shares(struct output *out, struct model *model)
 
 static bool counts_jobs(const struct model *model)
 {
-	return model->s.layers[LAYER_OWNERS].on;
+	return model->s.layers[LAYER_OWNERS].on && model->s.layers[LAYER_PACKETS].on;
 }
 
 static void show_job_limits(struct output *out, struct model *model)

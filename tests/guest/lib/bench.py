@@ -72,6 +72,15 @@ def limit_rate(netdev, mbit):
            f"tc qdisc del dev {netdev} root")
 
 
+def limit_address(netdev, address, mbit, others_mbit):
+    """What is sent from or to that address has a rate of its own."""
+    change(f"tc qdisc add dev {netdev} root handle 1: htb default 1", f"tc qdisc del dev {netdev} root")
+    for number, rate in (1, others_mbit), (2, mbit):
+        run(f"tc class add dev {netdev} parent 1: classid 1:{number} htb rate {rate}mbit burst 32k")
+    for end in "src", "dst":
+        run(f"tc filter add dev {netdev} parent 1: protocol ip u32 match ip {end} {address} flowid 1:2")
+
+
 def set_mtu(netdev, mtu):
     old = read(f"/sys/class/net/{netdev}/mtu").strip()
     ip(f"link set {netdev} mtu {mtu}")

@@ -33,10 +33,10 @@ def ours(op, only, size, count):
     return bench.bench("-d", RAIL0.device, *options)["results"][0]
 
 
-def alternate(*measures):
+def alternate(*measures, rounds=ROUNDS):
     """The median of each, over rounds in which they take turns to go first."""
     samples = {measure: [] for measure in measures}
-    for turn in range(ROUNDS):
+    for turn in range(rounds):
         for measure in measures[::-1 if turn % 2 else 1]:
             tap.enter_scope()
             samples[measure].append(measure())
@@ -60,13 +60,17 @@ def bandwidth():
 
 
 def latency():
-    show("\nmedian latency, us", "perftest", "planestat", "ratio")
+    """perftest runs twice in each round, and what it differs from itself by is the noise."""
+    def perftests():
+        return figures(sh(perftest(f"ib_{op}_lat", "-s", size, "-n", count)))[4]
+
+    show("\nmedian latency, us", "perftest", "planestat", "ratio", "noise")
     for op in OPS:
-        for size, count in (8, 200), (65536, 40):
-            theirs, mine = alternate(
-                lambda: figures(sh(perftest(f"ib_{op}_lat", "-s", size, "-n", count)))[4],
-                lambda: ours(op, "latency", size, count)["p50_us"])
-            show(f"{op}, {size} B", round(theirs), round(mine), mine / theirs)
+        for size, count in (8, 400), (65536, 40):
+            theirs, mine, again = alternate(
+                perftests, lambda: ours(op, "latency", size, count)["p50_us"],
+                lambda: perftests(), rounds=9)
+            show(f"{op}, {size} B", round(theirs), round(mine), mine / theirs, again / theirs)
 
 
 def timed(*commands):
@@ -96,7 +100,7 @@ def verdict():
 
 def instructions():
     def count(client):
-        return float(re.search(r"instant: (\S+)", finish(spawn(client, env=INSTANT)))[1])
+        return float(re.search(r"instant: (\S+)", finish(spawn(client, env=env)))[1])
 
     def theirs(program, *options):
         tap.enter_scope()
@@ -111,13 +115,18 @@ def instructions():
         return count(["planestat", "bench", "--loopback", "-d", RAIL0.device, "--op", op,
                       "--only", only, "-s", str(size), "-n", "32000", "-q", "1"])
 
+    env = INSTANT
     show("\ninstructions a message", "perftest", "with -l 32", "planestat")
     for op in OPS:
         for size in 8, 65536:
             options = f"ib_{op}_bw", "-s", size, "-N"
             show(f"{op}, {size} B", theirs(*options), theirs(*options, "-l", 32, "-Q", 32),
                  mine(op, "bandwidth", size))
-    show("read latency, 8 B", theirs("ib_read_lat", "-s", 8), "", mine("read", "latency", 8))
+    env = INSTANT | {"INSTANT_ECHO": "1"}
+    for op in OPS:
+        for size in 8, 65536:
+            show(f"{op} latency, {size} B", theirs(f"ib_{op}_lat", "-s", size), "",
+                 mine(op, "latency", size))
 
 
 try:

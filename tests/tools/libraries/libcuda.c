@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A stand-in for NVIDIA's libcuda.so.1, with two GPUs whose memory is the host's. It holds its
+ * A stand-in for NVIDIA's libcuda.so.1, with two GPUs whose memory is a file's. It holds its
  * caller to the driver API's rules. $STAND_IN_CUDA names a fault: "no-gpu", "unmappable" memory
- * that no HCA can register, or a "corrupt" copy from the GPU.
+ * that no HCA can register by its address, or a "corrupt" copy from the GPU.
  */
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -17,6 +17,8 @@ static atomic_bool initialised;
 static atomic_int holders[GPUS], allocations, exports;
 static __thread void *current;
 static __thread size_t allocated;
+static __thread cu_pointer base;
+static __thread int backing;
 
 static bool has_fault(const char *name)
 {
@@ -94,12 +96,17 @@ int cuCtxSynchronize(void)
 
 int cuMemAlloc_v2(cu_pointer *memory, size_t size)
 {
-	void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *mapped;
 
+	backing = memfd_create("gpu", MFD_CLOEXEC);
+	if (ftruncate(backing, size))
+		return INVALID_VALUE;
+	mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, backing, 0);
 	memset(mapped, 0xa5, size);
 	if (has_fault("unmappable"))
 		mprotect(mapped, size, PROT_NONE);
-	*memory = (uintptr_t)mapped;
+	base = (uintptr_t)mapped;
+	*memory = base;
 	allocated = size;
 	allocations++;
 	return cuCtxSynchronize();
@@ -107,20 +114,19 @@ int cuMemAlloc_v2(cu_pointer *memory, size_t size)
 
 int cuMemFree_v2(cu_pointer memory)
 {
-	allocations -= !munmap((void *)(uintptr_t)memory, allocated);
+	allocations -= !munmap((void *)(uintptr_t)memory, allocated) && !close(backing);
 	return cuCtxSynchronize();
 }
 
 int cuMemcpyHtoD_v2(cu_pointer to, const void *from, size_t size)
 {
-	if (!has_fault("unmappable"))
-		memcpy((void *)(uintptr_t)to, from, size);
-	return cuCtxSynchronize();
+	return pwrite(backing, from, size, to - base) < 0 ? INVALID_VALUE : cuCtxSynchronize();
 }
 
 int cuMemcpyDtoH_v2(void *to, cu_pointer from, size_t size)
 {
-	memcpy(to, (void *)(uintptr_t)from, size);
+	if (pread(backing, to, size, from - base) < 0)
+		return INVALID_VALUE;
 	((char *)to)[size / 2] ^= has_fault("corrupt");
 	return cuCtxSynchronize();
 }
@@ -130,13 +136,13 @@ int cuPointerSetAttribute(const void *value, int attribute, cu_pointer memory)
 	return attribute == 6 ? 0 : INVALID_VALUE;
 }
 
-/* Soft-RoCE takes no dma-buf, so any descriptor will do to be refused. */
+/* Soft-RoCE refuses the descriptor, unless dmabuf.so is preloaded. */
 int cuMemGetHandleForAddressRange(void *handle, cu_pointer memory, size_t size, int type,
 				  unsigned long long flags)
 {
-	if (type != 1 || flags || (memory | size) % getpagesize() || size > allocated)
+	if (type != 1 || flags || memory != base || size % getpagesize() || size > allocated)
 		return INVALID_VALUE;
-	*(int *)handle = memfd_create("gpu", MFD_CLOEXEC);
+	*(int *)handle = fcntl(backing, F_DUPFD_CLOEXEC, 0);
 	exports++;
 	return cuCtxSynchronize();
 }
