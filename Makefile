@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The command and its BPF programs. Kbuild has the module; tests/tests.mk has
-# the tests, the lab, the linters and the benchmark.
+# The command and its BPF programs. Kbuild has the module, packaging/packaging.mk
+# what is installed, and tests/tests.mk the tests, the lab, the linters and the benchmark.
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 
-PREFIX ?= /usr/local
 KDIR ?= /lib/modules/$(shell uname -r)/build
 CLANG ?= clang
+PKG_CONFIG ?= pkg-config
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin" command -v bpftool)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 LDFLAGS ?= -Wl,-z,relro,-z,now
@@ -19,10 +19,10 @@ PS_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DPLANESTAT_VERSION='"$(VERSION)"' \
 # The command needs only the C library, so that preflight runs inside a job's
 # image. A distribution, which updates each library by itself, wants LINK=shared.
 LINK ?= archives
-ARCHIVES = $(filter-out -lm -ldl -lpthread -pthread,$(shell pkg-config --static --libs $(LIBRARIES)))
+ARCHIVES = $(filter-out -lm -ldl -lpthread -pthread,$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)))
 # Whatever is preloaded to stand in for a fabric, as ibsim is, must share libibumad's state.
 LIBS_archives = -Wl,-Bstatic $(ARCHIVES) -Wl,-Bdynamic '-Wl,--export-dynamic-symbol=umad_*'
-LIBS_shared = $(shell pkg-config --libs $(LIBRARIES))
+LIBS_shared = $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 PS_LIBS = $(or $(LIBS_$(LINK)),$(error LINK is archives or shared)) -lm -pthread
 BPF_ARCH = $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
 BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude -D__TARGET_ARCH_$(BPF_ARCH) \
@@ -30,7 +30,6 @@ BPF_FLAGS = -target bpf -mcpu=v2 -O2 -g -Wall -Iinclude -D__TARGET_ARCH_$(BPF_AR
 
 SOURCES := $(wildcard user/*.c user/*/*.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,build/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
-MODULE_FILES := Kbuild dkms.conf $(wildcard kmod/*.[ch] include/planestat/*.h)
 
 all: build/planestat
 
@@ -47,6 +46,9 @@ build/%.o: %.c | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(PS_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
+# The version is compiled in.
+$(patsubst %.c,build/%.o,$(shell grep -l PLANESTAT_VERSION $(SOURCES))): dkms.conf
+
 # Linking drops the DWARF and keeps the BTF.
 build/%.bpf.o: %.bpf.c | check-tools
 	@mkdir -p $(@D)
@@ -57,8 +59,8 @@ build/bpf/%.skel.h: build/bpf/%.bpf.o
 	$(BPFTOOL) gen skeleton $< name $*_bpf >$@
 
 check-tools:
-	@pkg-config --exists $(LIBRARIES) && test -x "$(BPFTOOL)" && \
-		command -v $(CLANG) >/dev/null || { \
+	@$(PKG_CONFIG) --exists $(LIBRARIES) && test -x "$(BPFTOOL)" && \
+		command -v $(CLANG) >/dev/null && command -v help2man >/dev/null || { \
 		echo "A library or tool is missing. On Debian or Ubuntu: make deps" >&2; \
 		exit 1; }
 
@@ -68,33 +70,15 @@ deps:
 module:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
-install: build/planestat
-	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/planestat
-
-# The module, for this kernel and each later one. It is not loaded.
-KERNEL ?= $(shell uname -r)
-install-dkms:
-	for file in $(MODULE_FILES); do \
-		install -D -m 644 $$file /usr/src/planestat-$(VERSION)/$$file || exit; \
-	done
-	dkms install --force planestat/$(VERSION) -k $(KERNEL)
-
-uninstall:
-	rm -f $(DESTDIR)$(PREFIX)/bin/planestat
-
-uninstall-dkms:
-	dkms remove planestat/$(VERSION) --all
-	rm -rf /usr/src/planestat-$(VERSION)
-
 clean:
 	rm -rf build
-	rm -f planestat.{ko,o,mod,mod.c,mod.o} kmod/*.o {.,kmod}/.*.cmd \
+	rm -f planestat.{ko,o,mod,mod.c,mod.o} features.h kmod/{,compat/}*.o {.,kmod,kmod/compat}/.*.cmd \
 		Module.symvers modules.order .module-common.o
 
 SHELL := bash
-.PHONY: all static check-tools deps module install install-dkms uninstall uninstall-dkms clean
+.PHONY: all static check-tools deps module clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-include tests/tests.mk
+include packaging/packaging.mk tests/tests.mk
 -include $(shell find build/{user,bpf,tests,asan,packaging} -name '*.d' 2>/dev/null)

@@ -13,6 +13,7 @@
 #include <planestat/devices.h>
 
 #define AF_INET6 10
+#define GFP_FS 0x80
 #define MINOR_BITS 20
 #define NVIDIA_MAJOR 195
 #define FIRST_UVERBS (231 << MINOR_BITS | 192)
@@ -47,6 +48,7 @@ struct sock {
 		struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 	} __sk_common;
 	__u8 sk_kern_sock : 1;
+	unsigned int sk_allocation;
 };
 
 struct tcp_sock {
@@ -102,10 +104,14 @@ bool notices_were_lost;
 /* CUDA opens its devices hundreds of times, and the first is the only news. */
 static __u64 recent_gpu_users[RECENT_GPU_USERS];
 
+/*
+ * NVMe/TCP long made its sockets as a process would. But any storage client's must not allocate by
+ * way of a file system, and no process can ask for that.
+ */
 static __always_inline bool is_kernels(const struct sock *sk)
 {
 	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf covers every size */
-	return BPF_CORE_READ_BITFIELD(sk, sk_kern_sock);
+	return BPF_CORE_READ_BITFIELD(sk, sk_kern_sock) || !(sk->sk_allocation & GFP_FS);
 }
 
 static __always_inline void record_tcp(struct sock *sk, bool accepted)

@@ -10,7 +10,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/timekeeping.h>
 #include <rdma/ib_verbs.h>
-#include "compat.h"
+#include "compat/compat.h"
 #include "planestat.h"
 
 #define SHORTEST_PERIOD_MS 100

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # The tests, the lab, the linters and the benchmark. docs/testing.md is the guide.
 
-# The newest comes last.
+# The last gets the most tests.
 KERNELS ?= 6.1 6.12
+test-all: KERNELS = 5.10 6.1 newest 6.12
 K ?= 6.12
 # Other projects' sysfs trees and ethtool dumps. The tests that read them skip if they are absent.
 export PLANESTAT_DATA ?= ../shared/data
@@ -47,7 +48,7 @@ build/tests/bench/pktcost: build/tests/bench/pktcost.o
 	$(CC) $(CFLAGS) -o $@ $^ -lbpf
 
 # The layout of an installed kselftest tree, which the guests copy.
-kselftests: build/planestat build/asan/planestat $(TOOLS) build/tests/tools/cni.bpf.o $(LIBRARY_TOOLS)
+kselftests: build/planestat build/planestat-static build/asan/planestat $(TOOLS) build/tests/tools/cni.bpf.o $(LIBRARY_TOOLS)
 	rm -rf build/kselftest
 	cp -r $(KSELFTEST) build/kselftest
 	cp -r tests/guest build/kselftest/planestat
@@ -55,7 +56,8 @@ kselftests: build/planestat build/asan/planestat $(TOOLS) build/tests/tools/cni.
 	printf 'planestat:%s\n' $(GUEST_TESTS) >build/kselftest/kselftest-list.txt
 
 test test-all: lab
-	@$(AGAIN) $(UNIT_TESTS) static
+	@$(AGAIN) $(UNIT_TESTS)
+	@$(if $(filter test-all,$@),packaging/install-deps tests/slow-packages && tests/lab/mkkernel $(KERNELS))
 	@tests/lab/mkmodules build $(KERNELS)
 	@tests/lab/mkmodules dkms $(KERNELS)
 	@$(if $(filter test-all,$@),tests/slow/clients)
@@ -63,6 +65,7 @@ test test-all: lab
 
 # make test-one T=leaks C=open_mpi K=6.1
 test-one: lab
+	@tests/lab/mkkernel $(K)
 	@tests/lab/mkmodules build $(K)
 	@$(if $(filter module,$(T)),tests/lab/mkmodules dkms $(K))
 	@tests/lab/run $(K) planestat/$(T).py $(C)

@@ -1,199 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The command line: one table of commands and one of options drive both parsing and help. */
+/* Parses the command line, by the catalog, and runs the command. */
 #include <getopt.h>
 #include <grp.h>
 #include <locale.h>
-#include <stddef.h>
-#include "commands/commands.h"
+#include "commands/catalog.h"
 #include "lib/text.h"
 #include "sources/files.h"
-
-enum {
-	OPT_JSON,
-	OPT_MAP,
-	OPT_ROOT,
-	OPT_DISABLE,
-	OPT_GROUP,
-	OPT_CLEANUP,
-	OPT_SINCE,
-	OPT_INTERVAL,
-	OPT_IP_INTERVAL,
-	OPT_DURATION,
-	OPT_OUTPUT,
-	OPT_JOB,
-	OPT_PID,
-	OPT_DEVICE,
-	OPT_ENV,
-	OPT_PROBE,
-	OPT_VERBOSE,
-	OPT_SNAPSHOT,
-	OPT_REDACT,
-	OPT_FORMAT,
-	OPT_BENCH,
-	OPT_LISTEN,
-	OPT_STYLE,
-	OPT_HELP,
-	OPT_VERSION,
-	OPTIONS
-};
-
-#define TAKES(option) (1ULL << OPT_##option)
-#define READER (TAKES(JSON) | TAKES(MAP) | TAKES(ROOT))
-
-/* How an option is stored, and where in struct options. */
-enum storage { SPECIALLY, AS_FLAG, AS_TEXT, AS_ID };
-#define STORED(how, member) AS_##how, offsetof(struct options, member)
-
-static const struct {
-	const char *name, *argument, *help;
-	enum storage storage;
-	size_t offset;
-} option_table[OPTIONS] = {
-	[OPT_JSON] = { "json", NULL, "write JSON, for scripts", STORED(FLAG, json) },
-	[OPT_MAP] = { "map", "FILE", "the plane map (default " MAP_DEFAULT_PATH ", or inferred)",
-		      STORED(TEXT, collector.map_path) },
-	[OPT_ROOT] = { "root", "DIR", "read DIR/sys and DIR/proc, and nothing of the live system" },
-	[OPT_DISABLE] = { "disable", "LIST",
-			  "agent: leave out any of module, packets, owners, verbs" },
-	[OPT_GROUP] = { "group", "NAME",
-			"agent: let this group see every user's flows and processes" },
-	[OPT_CLEANUP] = { "cleanup", NULL, "agent: remove the hooks that a crash left, and exit",
-			  STORED(FLAG, cleanup) },
-	[OPT_SINCE] = { "since", "TIME", "events, jobs, report: only the last 90s, 15m, 2h or 7d",
-			STORED(TEXT, since) },
-	[OPT_INTERVAL] = { "interval", "TIME",
-			   "top: between frames; record: between hardware samples",
-			   STORED(TEXT, interval) },
-	[OPT_IP_INTERVAL] = { "ip-interval", "TIME", "record: the width of a bucket of IP traffic",
-			      STORED(TEXT, ip_interval) },
-	[OPT_DURATION] = { "duration", "TIME", "record, trace: for how long",
-			   STORED(TEXT, duration) },
-	[OPT_OUTPUT] = { "output", "FILE",
-			 "write the trace, snapshot, report, metrics or results here (also -o)",
-			 STORED(TEXT, output) },
-	[OPT_JOB] = { "job", "ID", "findings, jobs, flows, qps, trace: only this Slurm job",
-		      STORED(ID, job) },
-	[OPT_PID] = { "pid", "PID", "trace: only this process", STORED(ID, pid) },
-	[OPT_DEVICE] = { "device", "NAME", "trace: only this RDMA device", STORED(TEXT, device) },
-	[OPT_ENV] = { "env", NULL, "preflight: print the right settings for this node",
-		      STORED(FLAG, env) },
-	[OPT_PROBE] = { "probe", NULL, "audit: also try the endpoints that the map lists",
-			STORED(FLAG, probe) },
-	[OPT_VERBOSE] = { "verbose", NULL, "audit: also list the checks that passed",
-			  STORED(FLAG, verbose) },
-	[OPT_SNAPSHOT] = { "snapshot", "FILE", "read a saved node, and nothing of this one",
-			   STORED(TEXT, snapshot) },
-	[OPT_REDACT] = { "redact", NULL, "report: replace addresses, GUIDs and names",
-			 STORED(FLAG, redact) },
-	[OPT_FORMAT] = { "format", "NAME", "report: markdown or html", STORED(TEXT, format) },
-	[OPT_BENCH] = { "bench", "FILE",
-			"report: include results that bench saved; repeat for more" },
-	[OPT_LISTEN] = { "listen", "ADDR:PORT", "agent: serve /metrics there",
-			 STORED(TEXT, listen) },
-	[OPT_STYLE] = { "style", "NAME", "check: exit as nagios, slurm, nhc or npd expects",
-			STORED(TEXT, style) },
-	[OPT_HELP] = { "help", NULL, "show this text" },
-	[OPT_VERSION] = { "version", NULL, "show the version" },
-};
-
-/* The first is the default. */
-static const struct command {
-	const char *name;
-	int (*run)(const struct options *options);
-	__u64 takes;
-	const char *help;
-	bool takes_words;
-	const struct own_options *own; /* or NULL */
-} commands[] = {
-	{ "status", command_status, READER | TAKES(SNAPSHOT),
-	  "traffic and misroutes per plane and port (the default)" },
-	{ "findings", command_findings, READER | TAKES(SNAPSHOT) | TAKES(JOB),
-	  "what is wrong now, with cause and fix" },
-	{ "check", command_check, TAKES(JSON) | TAKES(STYLE),
-	  "one line and an exit code, for a health check" },
-	{ "metrics", command_metrics, TAKES(MAP) | TAKES(ROOT) | TAKES(SNAPSHOT) | TAKES(OUTPUT),
-	  "Prometheus's metrics, once" },
-	{ "top", command_top, READER | TAKES(INTERVAL),
-	  "rates, pause, the busiest processes and the findings, live" },
-	{ "events", command_events, TAKES(JSON) | TAKES(SINCE), "what happened earlier" },
-	{ "record", command_record,
-	  TAKES(JSON) | TAKES(MAP) | TAKES(INTERVAL) | TAKES(IP_INTERVAL) | TAKES(DURATION) |
-		  TAKES(OUTPUT),
-	  "a millisecond timeline of the ports or planes named after it", true },
-	{ "ports", command_ports, READER | TAKES(SNAPSHOT),
-	  "pause by priority, congestion and errors, per port" },
-	{ "flows", command_flows, READER | TAKES(JOB),
-	  "IP flows of the last minute, with their owners" },
-	{ "qps", command_qps, READER | TAKES(JOB),
-	  "RDMA queue pairs, with their owners and peers" },
-	{ "jobs", command_jobs, TAKES(JSON) | TAKES(JOB) | TAKES(SINCE),
-	  "each Slurm job's bytes by plane, also after it has ended" },
-	{ "trace", command_trace,
-	  TAKES(JSON) | TAKES(JOB) | TAKES(PID) | TAKES(DEVICE) | TAKES(DURATION),
-	  "RDMA control-path events, as they happen" },
-	{ "preflight", command_preflight, READER | TAKES(ENV),
-	  "what a job started here would choose; peers may follow", true },
-	{ "audit", command_audit, READER | TAKES(SNAPSHOT) | TAKES(PROBE) | TAKES(VERBOSE),
-	  "compare the node with the plane map" },
-	{ "snapshot", command_snapshot, READER | TAKES(OUTPUT) | TAKES(PROBE),
-	  "save the node as JSON" },
-	{ "diff", command_diff, TAKES(JSON), "the odd nodes among the snapshots named after it",
-	  true },
-	{ "report", command_handover,
-	  READER | TAKES(SNAPSHOT) | TAKES(SINCE) | TAKES(REDACT) | TAKES(FORMAT) | TAKES(BENCH) |
-		  TAKES(OUTPUT) | TAKES(PROBE),
-	  "the handover record, as Markdown or HTML" },
-	{ "bench", command_bench, TAKES(JSON) | TAKES(MAP) | TAKES(OUTPUT),
-	  "prove each rail to a peer; planestat bench --help has its options", true,
-	  &bench_options },
-	{ "doctor", command_doctor, READER, "what can be seen on this node, and why not the rest" },
-	{ "map init", command_map_init, TAKES(JSON) | TAKES(ROOT),
-	  "draft a plane map from this node" },
-	{ "map check", command_map_check, READER,
-	  "validate the plane map, and show each port's planes" },
-	{ "map load", command_map_load, TAKES(JSON) | TAKES(MAP),
-	  "give the map to the module, with no agent" },
-	{ "agent", command_agent,
-	  TAKES(MAP) | TAKES(DISABLE) | TAKES(GROUP) | TAKES(CLEANUP) | TAKES(LISTEN),
-	  "watch the node, in the foreground; SIGHUP reloads the map" },
-};
-
-static void print_option(int width, char letter, const char *name, const char *argument,
-			 const char *help)
-{
-	struct word usage = { "" };
-
-	if (letter)
-		append(usage.s, "-%c, ", letter);
-	append(usage.s, "--%s %s", name, argument ?: "");
-	printf("  %-*s%s\n", width, usage.s, help);
-}
-
-static void print_help(void)
-{
-	puts("Usage: planestat [COMMAND] [OPTION...]\n"
-	     "Counts traffic per network plane, and names what is misrouted.\n\nCommands:");
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-20s%s\n", commands[i].name, commands[i].help);
-	puts("\nOptions:");
-	for (size_t i = 0; i < OPTIONS; i++)
-		print_option(20, 0, option_table[i].name, option_table[i].argument,
-			     option_table[i].help);
-	puts("\nExit codes: 0 fine, 1 warning, 2 fault, 3 could not tell or bad usage.");
-}
-
-static void print_own_help(const struct command *command)
-{
-	const struct own_options *own = command->own;
-
-	puts(own->usage);
-	for (const struct own_option *row = own->rows; row < own->rows + own->n; row++) {
-		if (row->heading)
-			printf("\n%s:\n", row->heading);
-		print_option(28, row->letter, row->name, row->argument, row->help);
-	}
-	puts(own->ending);
-}
 
 static int unknown(struct error *error, const char *what, const struct suggestion *similar)
 {
@@ -326,7 +138,7 @@ static const struct command *find_owner(int argc, char **argv)
 {
 	struct grammar g;
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+	for (size_t i = 0; commands[i].name; i++) {
 		if (!commands[i].own)
 			continue;
 		make_grammar(&g, &commands[i]);
@@ -385,8 +197,8 @@ static const struct command *find_command(char **words, int n, struct error *err
 
 	for (int i = 0; i < n; i++)
 		append_item(name, " ", words[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!n || !strcmp(commands[i].takes_words ? words[0] : name, commands[i].name))
+	for (size_t i = 0; commands[i].name; i++) {
+		if (!n || !strcmp(commands[i].words ? words[0] : name, commands[i].name))
 			return &commands[i];
 		suggestion_offer(&similar, commands[i].name);
 	}
@@ -407,10 +219,7 @@ int main(int argc, char **argv)
 	if (parse_options(argc, argv, command, &options, &given, &error))
 		return log_failure(&error);
 	if (given & TAKES(HELP)) {
-		if (command)
-			print_own_help(command);
-		else
-			print_help();
+		print_help(optind < argc ? find_command(argv + optind, argc - optind, NULL) : NULL);
 		return EXIT_FINE;
 	}
 	if (given & TAKES(VERSION)) {
@@ -430,6 +239,6 @@ int main(int argc, char **argv)
 		return EXIT_UNKNOWN;
 	}
 	options.words = argv + optind + 1;
-	options.nr_words = command->takes_words ? argc - optind - 1 : 0;
+	options.nr_words = command->words ? argc - optind - 1 : 0;
 	return command->run(&options);
 }

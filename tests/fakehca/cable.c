@@ -15,6 +15,7 @@ static int set_fecparam(struct net_device *netdev, struct ethtool_fecparam *fec)
 	return 0;
 }
 
+#ifdef HAVE_STAT_DESCS
 static void put_field(u8 *to, const char *text)
 {
 	memcpy_and_pad(to, 16, text, strlen(text), ' ');
@@ -47,10 +48,13 @@ static int get_eeprom(struct net_device *netdev, const struct ethtool_module_eep
 	memcpy(wanted->data, page + wanted->offset, wanted->length);
 	return wanted->length;
 }
+#endif
 
 void fh_cable_attach(struct ethtool_ops *ops)
 {
 	ops->get_fecparam = get_fecparam;
 	ops->set_fecparam = set_fecparam;
+#ifdef HAVE_STAT_DESCS
 	ops->get_module_eeprom_by_page = get_eeprom;
+#endif
 }

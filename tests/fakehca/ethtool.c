@@ -25,7 +25,9 @@ static int get_link_ksettings(struct net_device *netdev, struct ethtool_link_kse
 	link->base.speed = up ? READ_ONCE(fh_netdev_port(netdev)->gbps) * 1000 : SPEED_UNKNOWN;
 	link->base.duplex = up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
 	link->base.port = PORT_FIBRE;
+#ifdef HAVE_STAT_DESCS
 	link->lanes = 4;
+#endif
 	return 0;
 }
 
@@ -168,7 +170,9 @@ void fh_ethtool_attach(struct fh_port *port, struct net_device *netdev)
 	ops->get_drvinfo = get_drvinfo;
 	ops->get_link = ethtool_op_get_link;
 	ops->get_link_ksettings = get_link_ksettings;
+#ifdef HAVE_STAT_DESCS
 	ops->cap_link_lanes_supported = true;
+#endif
 	if (port->hca->ib)
 		return;
 

@@ -12,7 +12,9 @@
 #include <linux/kref.h>
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
+#include <rdma/rdma_counter.h>
 #include <rdma/uverbs_ioctl.h>
+#include "compat.h"
 
 #define FH_PORTS 2
 #define FH_PRIOS 8
@@ -167,7 +169,7 @@ struct fh_hca {
 	bool narrow, wrap;
 
 	struct ib_device *ibdev;
-	struct rdma_stat_desc *descs;
+	fh_stat_desc *descs;
 	int stat_count, enabled_stat_count;
 	DECLARE_BITMAP(optional_on, 64); /* on any port */
 	struct net_device *upper; /* under RTNL; ib_core holds the reference */

@@ -32,8 +32,8 @@ static size_t vpd_resource(u8 *to, u8 tag, const void *data, u8 length)
 	return 3 + length;
 }
 
-static ssize_t vpd_read(struct file *file, struct kobject *kobj, struct bin_attribute *attr,
-			char *to, loff_t at, size_t size)
+static ssize_t vpd_read(struct file *file, struct kobject *kobj, fh_bin_attribute *attr, char *to,
+			loff_t at, size_t size)
 {
 	static const char product[] = "ConnectX-7 adapter";
 	const char *model = to_function(kobj_to_dev(kobj))->nvswitch ?
@@ -52,7 +52,7 @@ static ssize_t vpd_read(struct file *file, struct kobject *kobj, struct bin_attr
 
 /* Only root can read a real one. */
 static BIN_ATTR(vpd, 0400, vpd_read, NULL, 0);
-static struct bin_attribute *function_files[] = { &bin_attr_vpd, NULL };
+static fh_bin_attribute *function_files[] = { &bin_attr_vpd, NULL };
 static const struct attribute_group function_group = { .bin_attrs = function_files };
 __ATTRIBUTE_GROUPS(function);
 

@@ -78,9 +78,9 @@ static void enter(struct fh_hca *hca)
 		;
 }
 
-static int process_mad(struct ib_device *ibdev, int flags, u32 number, const struct ib_wc *wc,
-		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
-		       size_t *out_size, u16 *pkey_index)
+static int process_mad(struct ib_device *ibdev, int flags, fh_port_number number,
+		       const struct ib_wc *wc, const struct ib_grh *grh, const struct ib_mad *in,
+		       struct ib_mad *out, size_t *out_size, u16 *pkey_index)
 {
 	const struct ib_mad_hdr *request = &in->mad_hdr;
 	void *data = ((struct ib_pma_mad *)out)->data;

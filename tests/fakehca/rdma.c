@@ -80,11 +80,11 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr, st
 {
 	attr->sys_image_guid = ibdev->node_guid;
 	attr->max_pkeys = 1;
-	attr->kernel_cap_flags = IBK_ON_DEMAND_PAGING;
+	fh_offer_paging(attr);
 	return 0;
 }
 
-static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *attr)
+static int query_port(struct ib_device *ibdev, fh_port_number number, struct ib_port_attr *attr)
 {
 	struct fh_port *port = fh_rdma_port(ibdev, number);
 	int err = fh_query(port, FH_QUERY_PORT);
@@ -112,7 +112,8 @@ static int query_port(struct ib_device *ibdev, u32 number, struct ib_port_attr *
 	return 0;
 }
 
-static int get_port_immutable(struct ib_device *ibdev, u32 number, struct ib_port_immutable *port)
+static int get_port_immutable(struct ib_device *ibdev, fh_port_number number,
+			      struct ib_port_immutable *port)
 {
 	const struct fh_hca *hca = to_hca(ibdev);
 
@@ -126,7 +127,7 @@ static int get_port_immutable(struct ib_device *ibdev, u32 number, struct ib_por
 	return 0;
 }
 
-static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 number)
+static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, fh_port_number number)
 {
 	if (to_hca(ibdev)->ib)
 		return IB_LINK_LAYER_INFINIBAND;
@@ -134,7 +135,7 @@ static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 number)
 }
 
 /* Not called for RoCE, whose GIDs ib_core makes from the netdev's addresses. */
-static int query_gid(struct ib_device *ibdev, u32 number, int index, union ib_gid *gid)
+static int query_gid(struct ib_device *ibdev, fh_port_number number, int index, union ib_gid *gid)
 {
 	memset(gid, 0, sizeof(*gid));
 	if (!index)
@@ -142,7 +143,7 @@ static int query_gid(struct ib_device *ibdev, u32 number, int index, union ib_gi
 	return 0;
 }
 
-static int query_pkey(struct ib_device *ibdev, u32 number, u16 index, u16 *pkey)
+static int query_pkey(struct ib_device *ibdev, fh_port_number number, u16 index, u16 *pkey)
 {
 	*pkey = IB_DEFAULT_PKEY_FULL;
 	return 0;
@@ -179,16 +180,20 @@ static DEVICE_ATTR_RO(board_id);
 static struct attribute *board_files[] = { &dev_attr_hca_type.attr, &dev_attr_board_id.attr, NULL };
 static const struct attribute_group board_group = { .attrs = board_files };
 
-static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 number)
+static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, fh_port_number number)
 {
 	const struct fh_hca *hca = to_hca(ibdev);
 	struct rdma_hw_stats *stats;
-	int i;
 
+	/* Linux 5.10 asks for the device's own counters as port 0's. */
+	if (!number)
+		return NULL;
 	stats = rdma_alloc_hw_stats_struct(hca->descs, hca->stat_count,
 					   RDMA_HW_STATS_DEFAULT_LIFESPAN);
-	for (i = hca->enabled_stat_count; stats && i < hca->stat_count; i++)
+#ifdef HAVE_STAT_DESCS
+	for (int i = hca->enabled_stat_count; stats && i < hca->stat_count; i++)
 		assign_bit(i, stats->is_disabled, !test_bit(i, hca->optional_on));
+#endif
 	return stats;
 }
 
@@ -196,7 +201,8 @@ static struct rdma_hw_stats *alloc_hw_port_stats(struct ib_device *ibdev, u32 nu
  * As on mlx5, optional counters are included in the count only for registration's call. Every
  * other return is short, which defeats ib_core's cache.
  */
-static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 number, int index)
+static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, fh_port_number number,
+			int index)
 {
 	struct fh_hca *hca = to_hca(ibdev);
 	struct fh_port *port;
@@ -219,15 +225,20 @@ static int get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u3
 	return index == hca->stat_count ? hca->stat_count : hca->enabled_stat_count;
 }
 
+#ifdef HAVE_STAT_DESCS
 /* An optional counter is then counted for queue pairs, in the sets that are made afterwards. */
-static int modify_hw_stat(struct ib_device *ibdev, u32 number, unsigned int index, bool enable)
+static int modify_hw_stat(struct ib_device *ibdev, fh_port_number number, unsigned int index,
+			  bool enable)
 {
 	assign_bit(index, to_hca(ibdev)->optional_on, enable);
 	return 0;
 }
+#endif
 
 static const struct ib_device_ops hw_stats_ops = {
+#ifdef HAVE_STAT_DESCS
 	.modify_hw_stat = modify_hw_stat,
+#endif
 	.alloc_hw_port_stats = alloc_hw_port_stats,
 	.get_hw_stats = get_hw_stats,
 };
@@ -244,8 +255,7 @@ static int describe_stats(struct fh_hca *hca)
 		return -ENOMEM;
 	hca->stat_count = count;
 	for (i = 0; i < count; i++) {
-		hca->descs[i].name = stats[i].name;
-		hca->descs[i].flags = stats[i].optional ? IB_STAT_FLAG_OPTIONAL : 0;
+		hca->descs[i] = FH_STAT_DESC(stats[i].name, stats[i].optional);
 		hca->enabled_stat_count += !stats[i].optional;
 	}
 	return 0;
@@ -295,13 +305,14 @@ static int prepare(struct fh_hca *hca, const struct fh_config *config)
 	ibdev->num_comp_vectors = 1;
 	ib_set_device_ops(ibdev, &common_ops);
 	ib_set_device_ops(ibdev, &fh_verbs_ops);
+	fh_offer_verbs(ibdev);
 	ibdev->ops.driver_id = hca->rdma->id;
 	if (hca->rdma->id == RDMA_DRIVER_MLX5)
 		ibdev->driver_def = fh_devx;
 	if (hca->rdma->qp_counters)
 		ib_set_device_ops(ibdev, &fh_qp_counter_ops);
 	if (hca->rdma->hca_type)
-		ibdev->ops.device_group = &board_group;
+		fh_set_device_group(ibdev, &board_group);
 	if (hca->rdma->pma)
 		ib_set_device_ops(ibdev, &fh_pma_ops);
 	if (hca->rdma->stats) {

@@ -3,18 +3,10 @@
  * The verbs of the control path, for user space alone. They move no data, and no rdma-core provider
  * binds to the device, so a test writes its commands to the uverbs node itself.
  */
-#include <rdma/rdma_counter.h>
 #include "fakehca.h"
 
 /* Addresses from here up stand for a GPU's memory. */
 #define PEER_MEMORY (1ULL << 46)
-
-/* Between Linux 6.1 and 6.12, two verbs came to take the whole request. */
-#ifdef FH_VERBS_TAKE_BUNDLE
-#define fh_request struct uverbs_attr_bundle
-#else
-#define fh_request struct ib_udata
-#endif
 
 struct fh_ucontext {
 	struct ib_ucontext core;
@@ -26,6 +18,10 @@ struct fh_pd {
 
 struct fh_cq {
 	struct ib_cq core;
+};
+
+struct fh_counter_set {
+	struct rdma_counter core;
 };
 
 struct fh_qp {
@@ -71,6 +67,19 @@ static int create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_u
 	return 0;
 }
 
+#ifndef HAVE_STAT_DESCS
+/* In Linux 5.10, a queue pair's memory is the driver's. */
+static struct ib_qp *new_qp(struct ib_pd *pd, struct ib_qp_init_attr *attr, struct ib_udata *udata)
+{
+	struct fh_qp *qp = kzalloc(sizeof(*qp), GFP_KERNEL);
+
+	if (!qp)
+		return ERR_PTR(-ENOMEM);
+	create_qp(&qp->core, attr, udata);
+	return &qp->core;
+}
+#endif
+
 static int modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	enum ib_qp_state next = mask & IB_QP_STATE ? attr->qp_state : to_qp(qp)->state;
@@ -91,6 +100,9 @@ static int query_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask,
 
 static int destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
+#ifndef HAVE_STAT_DESCS
+	kfree(to_qp(qp));
+#endif
 	return 0;
 }
 
@@ -106,16 +118,18 @@ noinline struct ib_mr *ib_peer_umem_get(void)
 }
 
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 struct ib_udata *udata)
+				 FH_DMA_HANDLE struct ib_udata *udata)
 {
 	return start >= PEER_MEMORY ? ib_peer_umem_get() : new_mr();
 }
 
+#ifdef HAVE_STAT_DESCS
 static struct ib_mr *reg_user_mr_dmabuf(struct ib_pd *pd, u64 offset, u64 length, u64 iova, int fd,
-					int access, fh_request *request)
+					int access, FH_DMA_HANDLE fh_request *request)
 {
 	return fd < 0 ? ERR_PTR(-EBADF) : new_mr();
 }
+#endif
 
 static int dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 {
@@ -133,20 +147,24 @@ const struct ib_device_ops fh_verbs_ops = {
 	.dealloc_pd = change_pd,
 	.create_cq = create_cq,
 	.destroy_cq = destroy_cq,
-	.create_qp = create_qp,
 	.modify_qp = modify_qp,
 	.query_qp = query_qp,
 	.destroy_qp = destroy_qp,
 	.reg_user_mr = reg_user_mr,
-	.reg_user_mr_dmabuf = reg_user_mr_dmabuf,
 	.dereg_mr = dereg_mr,
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, fh_ucontext, core),
 	INIT_RDMA_OBJ_SIZE(ib_pd, fh_pd, core),
 	INIT_RDMA_OBJ_SIZE(ib_cq, fh_cq, core),
+#ifdef HAVE_STAT_DESCS
+	.create_qp = create_qp,
+	.reg_user_mr_dmabuf = reg_user_mr_dmabuf,
 	INIT_RDMA_OBJ_SIZE(ib_qp, fh_qp, core),
+#else
+	.create_qp = new_qp,
+#endif
 };
 
-static int counter_bind_qp(struct rdma_counter *counter, struct ib_qp *qp)
+static int counter_bind_qp(struct rdma_counter *counter, struct ib_qp *qp FH_AND_PORT)
 {
 	static atomic_t last_id;
 
@@ -155,7 +173,7 @@ static int counter_bind_qp(struct rdma_counter *counter, struct ib_qp *qp)
 	return 0;
 }
 
-static int counter_unbind_qp(struct ib_qp *qp)
+static int counter_unbind_qp(struct ib_qp *qp FH_AND_PORT)
 {
 	qp->counter = NULL;
 	return 0;
@@ -178,6 +196,9 @@ const struct ib_device_ops fh_qp_counter_ops = {
 	.counter_alloc_stats = counter_alloc_stats,
 	.counter_update_stats = counter_keep,
 	.counter_dealloc = counter_keep,
+#ifdef HAVE_DMA_HANDLES
+	INIT_RDMA_OBJ_SIZE(rdma_counter, fh_counter_set, core),
+#endif
 };
 
 /* The caller holds hca->lock, and puts the queue pair's restrack entry. */

@@ -18,7 +18,7 @@ from lib.traffic import MIB
 
 SYS_BPF, BPF_OBJ_GET, BPF_LINK_CREATE, BPF_TCX_EGRESS, BPF_F_BEFORE = 321, 7, 28, 47, 1 << 3
 OUR_PROGRAMS = ["ps_accept", "ps_connect", "ps_egress", "ps_ingress", "ps_open", "ps_udp_bind",
-                "ps_udp_close", "ps_verbs_return"]
+                "ps_udp_close", *["ps_verbs_return"] * tap.linux_is("5.15")]
 
 
 def loaded_programs():
@@ -94,7 +94,11 @@ def test_disable_removes_what_a_crash_left():
     leak()
     has(only(ask("findings")["findings"]), code="gpu-leak-tcp", pids=[], peers=[MGMT.b])
     agent.crash()
-    Agent("--disable", "packets,verbs")
+    agent = Agent("--disable", "packets,verbs")
+    eventually(lambda: equal(loaded_programs(),
+                             ["ps_accept", "ps_connect", "ps_open", "ps_udp_bind", "ps_udp_close"]))
+    agent.crash()
+    Agent("--disable", "packets,owners,verbs")
     eventually(lambda: equal(loaded_programs(), []))
 
 

@@ -203,6 +203,7 @@ def connect(index, to, env={}, prepare=None, options=()):
 
 
 def test_a_gid_index_that_is_link_local_or_absent():
+    tap.need_linux("5.15", "verbs probe")
     right = gid_index(RAIL0.device, RAIL0.a)
     for index, cause in (0, "is link-local"), (9, "is empty"):
         pid, connected = connect(index, RAIL0.b, {"NCCL_IB_GID_INDEX": str(index)})
@@ -214,6 +215,7 @@ def test_a_gid_index_that_is_link_local_or_absent():
 
 
 def test_a_fabric_with_only_ipv6():
+    tap.need_linux("5.15", "verbs probe")
     for link in RAIL0, RAIL1:
         ip(f"address del {link.a}/25 dev {link.netdev}")
         defer(ip, f"address add {link.a}/25 dev {link.netdev}")
@@ -228,6 +230,7 @@ def test_a_fabric_with_only_ipv6():
 
 
 def test_rails_with_no_route_between_them():
+    tap.need_linux("5.15", "verbs probe")
     index = gid_index(RAIL0.device, RAIL0.a)
     # Node b is no host that answers for its other ports.
     peer.call(sh, "sysctl net.ipv4.conf.rail0.arp_ignore=1")
@@ -244,6 +247,7 @@ def test_rails_with_no_route_between_them():
 
 
 def test_a_locked_memory_limit_that_is_too_low():
+    tap.need_linux("5.15", "verbs probe")
     def register(soft, hard):
         return connect(gid_index(RAIL0.device, RAIL0.a), RAIL0.b, options=["-m", str(MIB)],
                        prepare=lambda: sandbox.limit_memlock(soft, hard))

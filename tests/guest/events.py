@@ -17,7 +17,7 @@ from lib.traffic import MIB
 
 DIRECTORY = "/var/lib/planestat"
 FILE = DIRECTORY + "/history.db"
-NO_HOOKS = ["--disable", "packets"]
+NO_HOOKS = ["--disable", "packets,owners"]
 
 
 def empty_history(size="40m"):

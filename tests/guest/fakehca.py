@@ -68,6 +68,7 @@ def function_of(path):
 
 
 def test_dgx_h100_to_rdma_and_node_exporter():
+    tap.need_linux("5.11", "NDR rate in sysfs")
     hcas = fakehca.dgx_h100("ib")
     # The exporter gives up on every device if one, such as the lab's rxe, lacks a file.
     view = "/tmp/fakehca-sysfs"
@@ -293,6 +294,7 @@ def test_mistakes_are_refused_and_leave_nothing():
 
 
 def test_queue_pairs_and_their_counters():
+    tap.need_linux("5.16", "optional RDMA counter")
     fakehca.load()
     hca = fakehca.add("mlx5_0")
     hca.count_by_process()

@@ -203,6 +203,7 @@ def test_bond_shows_each_member_and_counts_each_byte_once():
 
 
 def test_virtual_function_is_followed_into_a_container():
+    tap.need_linux("5.14", "bus address in a link dump")
     sh("ip netns add pod")
     defer(sh, "ip netns del pod")
     # The host's id for itself must not make its own NICs appear again, as contained ones.

@@ -202,6 +202,7 @@ def test_roce_settings_and_their_fixes():
 
 
 def test_transceivers():
+    tap.need_linux("5.13", "transceiver page over netlink")
     fakehca.load()
     for gbps in 400, 100, 25:
         fakehca.add(f"mlx5_{gbps}", netdev=f"at{gbps}", gbps=gbps)

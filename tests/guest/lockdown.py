@@ -30,6 +30,7 @@ def test_hooks_still_name_the_process():
 
 
 def test_trace_sees_calls_under_integrity_and_explains_confidentiality():
+    tap.need_linux("5.15", "verbs probe")
     done = planestat("trace", "--duration", "10ms")
     equal(done.returncode, 0)
     contains(done.stdout, "the module and the verbs probes")

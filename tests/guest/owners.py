@@ -107,6 +107,7 @@ def test_real_nfs_is_named_as_the_kernels():
 
 
 def test_rdma_bytes_are_a_jobs_only_if_it_was_alone_or_they_are_counted_apart():
+    tap.need_linux("5.16", "optional RDMA counter")
     alone, shared, counted = (fakehca.add(f"mlx5_{n}") for n in range(3))
     counted.count_by_process()
     eventually(lambda: only(ask("status")["ports"], device="mlx5_2"))

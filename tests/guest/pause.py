@@ -105,7 +105,7 @@ def test_storm_tells_source_from_victim():
         nic.set(pfc=1 << 3)
         nic.rate(prio3_pause_tx=20000, ip_rx_bytes=received)
     load_module()
-    Agent("--disable", "packets", planes=MAP, program=SANITIZED)
+    Agent("--disable", "packets,owners", planes=MAP, program=SANITIZED)
 
     found = settle_on(("pause-storm-source", "source"), ("pause-storm-source", "slow"),
                       ("pause-storm-victim", "victim"), ("pause-storm-source", "hca_stuck"))

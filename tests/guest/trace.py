@@ -26,6 +26,7 @@ hca = trace = old = None
 
 def setup():
     global hca, trace, old
+    tap.need_linux("5.15", "verbs probe")
     fakehca.load()
     hca = fakehca.add("mlx5_0", mode="ib")
     old = hca.own_qp()

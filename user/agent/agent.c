@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include "agent/agent.h"
 #include "agent/exporter.h"
 #include "agent/history_writer.h"
 #include "agent/journal.h"
+#include "agent/supervisor.h"
 #include "agent/wire.h"
 #include "model/event_queue.h"
 #include "sources/changes.h"
 #include "sources/packets.h"
+#include "sources/process.h"
 
 /* A reader gets an update of its own, so this paces only the log, the history and debugfs. */
 #define UPDATE_MS 1000
@@ -30,18 +30,13 @@ struct agent {
 /* Returns a descriptor that keeps other agents out for as long as it is open. */
 static int take_lock(struct error *error)
 {
-	int fd;
+	int fd = rundir_open_lock(RUN_DIRECTORY "/agent.lock");
 
-	/* Every user may reach the socket, whatever the umask. */
-	if (!mkdir(AGENT_DIRECTORY, 0755))
-		chmod(AGENT_DIRECTORY, 0755);
-	/* Only we can open it, or any user could take the lock. */
-	fd = open(AGENT_DIRECTORY "/agent.lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	if (fd < 0 && (errno == EACCES || errno == ENOENT))
 		return fail(error, -EACCES,
-			    "cannot write to " AGENT_DIRECTORY "; run the agent as root");
+			    "cannot write to " RUN_DIRECTORY "; run the agent as root");
 	if (fd < 0)
-		return fail_errno(error, -errno, "cannot write to " AGENT_DIRECTORY);
+		return fail_errno(error, -errno, "cannot write to " RUN_DIRECTORY);
 	if (flock(fd, LOCK_EX | LOCK_NB)) {
 		close(fd);
 		return fail(error, -EBUSY, "an agent is already running; stop it first");
@@ -58,6 +53,7 @@ static void on_tick(evutil_socket_t fd, short what, void *context)
 	journal_update(&agent->journal, model, collector_jobs(agent->collector));
 	collector_publish(agent->collector);
 	history_writer_keep(collector_jobs(agent->collector), false);
+	supervisor_tell("WATCHDOG=1");
 }
 
 static void on_rested(evutil_socket_t fd, short what, void *context)
@@ -131,7 +127,9 @@ static void serve(struct agent *agent, gid_t group)
 
 	event_add(tick, &period);
 	watch_alarms(agent);
+	supervisor_tell("READY=1");
 	event_base_dispatch(agent->base);
+	supervisor_tell("STOPPING=1");
 	for (int i = 0; i < COLLECTOR_FDS; i++)
 		if (agent->alarms[i])
 			event_free(agent->alarms[i]);
@@ -162,6 +160,7 @@ int agent_run(const struct collector_options *options, gid_t group, const char *
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, 256 << 10);
 	signal(SIGPIPE, SIG_IGN);
+	process_see_all_cgroups();
 
 	/* Before any hook is attached, so that no signal can leave one behind. */
 	agent.base = must(event_base_new());

@@ -9,7 +9,7 @@
 #include "sources/history_jobs.h"
 
 /* Not beside the history, whose disk may be the trouble. */
-#define FAILURE_FILE AGENT_DIRECTORY "/history.failure"
+#define FAILURE_FILE RUN_DIRECTORY "/history.failure"
 
 #define RETRY_MS 3000
 #define DAMAGED_RETRY_MS 60000 /* each try checks the whole file */

@@ -7,9 +7,9 @@
 #define PLANESTAT_AGENT_WIRE_H
 
 #include "model/model.h"
+#include "sources/rundir.h"
 
-#define AGENT_DIRECTORY "/run/planestat"
-#define AGENT_SOCKET AGENT_DIRECTORY "/agent.sock"
+#define AGENT_SOCKET RUN_DIRECTORY "/agent.sock"
 
 /* The request, and the start of the reply. */
 struct wire_hello {

@@ -89,10 +89,11 @@ static const struct own_option rows[ROWS] = {
 };
 
 const struct own_options bench_options = {
-	"Usage: planestat bench --listen        on one node, and then\n"
-	"       planestat bench PEER            on the other\n"
-	"       srun -N NODES planestat bench   on many\n"
-	"Measures each rail against a pass mark, and proves which port carried the bytes.",
+	"Usage: planestat bench --listen\n"
+	"  or:  planestat bench [OPTION...] PEER\n"
+	"  or:  srun -N NODES planestat bench [OPTION...]\n"
+	"Measures each rail against a pass mark, and proves which port carried the bytes.\n"
+	"Of a pair of nodes, one listens and the other names it.",
 	"\nAlso --json, --map FILE, and -o FILE, which saves the JSON for planestat report.\n"
 	"Exit codes: 0 pass, 1 warning, 2 fail, 3 could not tell or bad usage.",
 	rows,

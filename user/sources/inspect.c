@@ -187,9 +187,10 @@ static bool is_ours(int namespace, const char *kind)
 	return !fstat(namespace, &theirs) && !stat(path.s, &ours) && theirs.st_ino == ours.st_ino;
 }
 
-static bool enter(int namespace, const char *kind)
+/* A sandbox that limits which kinds may be entered refuses a @type of 0. */
+static bool enter(int namespace, const char *kind, int type)
 {
-	return is_ours(namespace, kind) || !setns(namespace, 0);
+	return is_ours(namespace, kind) || !setns(namespace, type);
 }
 
 /* Takes on @c for this thread's file access. The C library's wrappers would change every thread. */
@@ -229,8 +230,8 @@ static void read_held(struct inspection *in, struct process *p, void (*progress)
 	progress(context);
 
 	in->hides_devices = rdma_is_exclusive() && !is_ours(p->net, "net");
-	in_net = enter(p->net, "net");
-	in_uts = enter(p->uts, "uts");
+	in_net = enter(p->net, "net", CLONE_NEWNET);
+	in_uts = enter(p->uts, "uts", CLONE_NEWUTS);
 	if (in_net)
 		inspect_interfaces(in->h);
 	progress(context);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include "sources/files.h"
 #include "sources/process.h"
@@ -106,6 +108,13 @@ struct process *process_of_qp(struct roster *roster, const struct ps_qp *qp, __u
 	process->owner.uid = qp->uid;
 	copy_name(process->owner.comm, qp->comm);
 	return process;
+}
+
+void process_see_all_cgroups(void)
+{
+	CLEANUP(closep) int namespace = open("/proc/1/ns/cgroup", O_RDONLY | O_CLOEXEC);
+
+	setns(namespace, CLONE_NEWCGROUP);
 }
 
 bool process_is_alive(__u32 pid)

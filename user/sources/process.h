@@ -9,6 +9,9 @@
 /* The process that @thread is or belongs to; NO_OWNER if it has gone. This never waits for it. */
 struct owner process_identify(__u32 thread);
 
+/* So that, from a container, /proc gives the whole path of each cgroup. Call it before any thread starts. */
+void process_see_all_cgroups(void);
+
 bool process_is_alive(__u32 pid);
 
 /* NULL for a queue pair of the kernel's, or one whose thread has gone. */

@@ -7,6 +7,7 @@
 #include <linux/rtnetlink.h>
 #include "lib/text.h"
 #include "sources/pins.h"
+#include "sources/rundir.h"
 #include "sources/tc.h"
 
 /* From Linux 6.6, which is newer than the headers that this may be built with. */
@@ -24,7 +25,7 @@
 #define FILTER_PRIORITIES 8
 
 /* A visitor locks the byte at its netdev's index. */
-#define VISITOR_LOCKS "/run/planestat-record.lock"
+#define VISITOR_LOCKS RUN_DIRECTORY "/record.lock"
 
 struct tc_framing tc_framing(__u32 link_type)
 {
@@ -221,10 +222,10 @@ static void clsact_remove(struct netlink *route, __u32 ifindex, __u32 handle)
 	}
 }
 
-static int lock_visit(__u32 ifindex, int flags)
+static int lock_visit(__u32 ifindex)
 {
 	struct flock byte = { .l_type = F_WRLCK, .l_start = ifindex, .l_len = 1 };
-	int err, fd = open(VISITOR_LOCKS, O_WRONLY | O_CLOEXEC | flags, 0600);
+	int err, fd = rundir_open_lock(VISITOR_LOCKS);
 
 	if (fd >= 0 && !fcntl(fd, F_OFD_SETLK, &byte))
 		return fd;
@@ -236,7 +237,7 @@ static int lock_visit(__u32 ifindex, int flags)
 /* Removes the filters of a visitor that died. */
 static void clsact_sweep(struct netlink *route, __u32 ifindex)
 {
-	CLEANUP(closep) int lock = lock_visit(ifindex, 0);
+	CLEANUP(closep) int lock = lock_visit(ifindex);
 
 	if (lock >= 0)
 		clsact_remove(route, ifindex, VISITOR_HANDLE);
@@ -302,7 +303,7 @@ void tc_remove(struct netlink *route, __u32 ifindex)
 
 int tc_visit_begin(struct tc_visit *visit, __u32 ifindex, struct error *error)
 {
-	*visit = (struct tc_visit){ ifindex, lock_visit(ifindex, O_CREAT), { -1, -1 } };
+	*visit = (struct tc_visit){ ifindex, lock_visit(ifindex), { -1, -1 } };
 	if (visit->lock == -EAGAIN)
 		return fail(error, -EBUSY, "another recording has it");
 	return visit->lock < 0 ? fail_errno(error, visit->lock, "cannot lock " VISITOR_LOCKS) : 0;

@@ -4,7 +4,7 @@ import collections
 import os
 
 from .shell import ip, run, write
-from .tap import defer
+from .tap import defer, linux_is
 
 Link = collections.namedtuple("Link", "netdev device length a b a6 b6")
 
@@ -18,7 +18,7 @@ RAIL1 = Link("rail1", "rxe_rail1", 25, "203.0.113.139", "203.0.113.140",
              "2001:db8:3::11", "2001:db8:3::12")
 LINKS = [MGMT, STOR, RAIL0, RAIL1]
 OVERLAY_SOURCE_PORT = 47000
-HAS_TCX = tuple(map(int, os.uname().release.split(".")[:2])) >= (6, 6)
+HAS_TCX = linux_is("6.6")
 
 
 def add_rxe(link):

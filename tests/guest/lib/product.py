@@ -76,7 +76,8 @@ class Agent:
     MAP = "/tmp/planes.yaml"
     LOG = "/tmp/agent.log"
 
-    def __init__(self, *arguments, planes=None, program="planestat", inferred=False):
+    def __init__(self, *arguments, planes=None, program="planestat", inferred=False, **options):
+        self.options = options
         self.planes = planes or lab_map()
         write(self.MAP, self.planes)
         self.command = [program, "agent", *arguments, *["--map", self.MAP] * (not inferred)]
@@ -84,7 +85,7 @@ class Agent:
 
     def start(self):
         with open(self.LOG, "w") as log:
-            self.process = spawn(self.command, stdout=log)
+            self.process = spawn(self.command, stdout=log, **self.options)
         defer(self.stop)
         deadline = time.monotonic() + 90
         while "watching" not in self.log():

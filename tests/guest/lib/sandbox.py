@@ -12,8 +12,11 @@ from .tap import defer
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 LIBRARIES = "/usr/lib/x86_64-linux-gnu"
-NEWNS, NEWUTS = 0x20000, 0x4000000
+NEWNS, NEWCGROUP, NEWUTS, NEWIPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
 BIND, REC, PRIVATE, NODEV = 0x1000, 0x4000, 0x40000, 0x4
+READ_ONLY, REMOUNT, MOVE = 0x1, 0x20, 0x2000
+CAPABILITIES = {"DAC_READ_SEARCH": 2, "SETGID": 6, "SETUID": 7, "NET_ADMIN": 12, "SYS_PTRACE": 19,
+                "SYS_ADMIN": 21, "PERFMON": 38, "BPF": 39}
 CGROUP = "/sys/fs/cgroup/sandbox"
 CGROUP_V1 = "/sys/fs/cgroup/devices"
 UVERBS_MAJOR = 231
@@ -31,6 +34,27 @@ def mount(source, target, kind="", flags=0, options=""):
 def isolate():
     _call(LIBC.unshare(NEWNS | NEWUTS))
     mount("none", "/", flags=REC | PRIVATE)
+
+
+def contain(image, mounts, capabilities):
+    """As runc does for a pod with the host's network and processes. A mount is (from, to, read-only)."""
+    _call(LIBC.unshare(NEWNS | NEWCGROUP | NEWIPC))
+    mount("none", "/", flags=REC | PRIVATE)
+    mount(image, image, flags=BIND)
+    for kind, target, flags in ("proc", "/proc", 0), ("sysfs", "/sys", READ_ONLY), ("tmpfs", "/dev", 0):
+        os.makedirs(image + target, exist_ok=True)
+        mount(kind, image + target, kind, flags)
+    for source, target, read_only in mounts + [("/proc/sys", "/proc/sys", True)]:
+        for path in source, image + target:
+            os.makedirs(path, exist_ok=True)
+        mount(source, image + target, flags=BIND | REC)
+        mount("none", image + target, flags=BIND | REMOUNT | READ_ONLY * bool(read_only))
+    mount("none", image, flags=BIND | REMOUNT | READ_ONLY)
+    os.chdir(image)
+    mount(".", "/", flags=MOVE)
+    os.chroot(".")
+    for number in set(range(41)) - {CAPABILITIES[name] for name in capabilities}:
+        _call(LIBC.prctl(24, number, 0, 0, 0))  # PR_CAPBSET_DROP
 
 
 def hide(path):
@@ -82,7 +106,7 @@ def device_cgroup(*majors):
                                   ctypes.addressof(licence)))
     path = f"{CGROUP}{len(majors)}"
     os.mkdir(path)
-    defer(os.rmdir, path)
+    defer(sh, f"[ ! -d {path} ] || rmdir {path}")
     directory = os.open(path, os.O_RDONLY)
     _bpf(8, struct.pack("IIII", directory, program, 6, 0))
     os.close(directory)

@@ -10,9 +10,9 @@ from .tap import defer
 os.environ.pop("LD_PRELOAD", None)
 
 
-def run(command, check=True, **options):
+def run(command, check=True, timeout=120, **options):
     """Runs a list, or a string by the shell. Both streams come back, as .stdout."""
-    done = subprocess.run(command, shell=isinstance(command, str), text=True, timeout=120,
+    done = subprocess.run(command, shell=isinstance(command, str), text=True, timeout=timeout,
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, **options)
     assert not check or not done.returncode, f"{command} gave {done.returncode}: {done.stdout}"

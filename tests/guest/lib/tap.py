@@ -23,6 +23,16 @@ def slow(case):
     return case
 
 
+def linux_is(series):
+    """At least."""
+    return tuple(map(int, os.uname().release.split(".")[:2])) >= tuple(map(int, series.split(".")))
+
+
+def need_linux(series, feature):
+    if not linux_is(series):
+        raise Skip(f"before Linux {series}, there is no {feature}")
+
+
 def defer(function, *args):
     """Calls function when the current case ends; from setup, when the file does."""
     _deferred[-1].append((function, args))
@@ -97,7 +107,12 @@ def main(setup=lambda: None):
         cases = [(name, case) for name, case in cases if not hasattr(case, "slow")]
     print(f"TAP version 13\n1..{len(cases)}")
 
-    ready = passed = bool(cases) and _attempt(setup)
+    try:
+        ready = passed = bool(cases) and _attempt(setup)
+    except Skip as why:
+        for number, (name, case) in enumerate(cases, 1):
+            print(f"ok {number} {name} # SKIP {why}")
+        sys.exit(not leave_scope())
     for number, (name, case) in enumerate(cases, 1):
         started = time.monotonic()
         enter_scope()
