@@ -81,4 +81,4 @@ SHELL := bash
 .SECONDARY:
 
 include packaging/packaging.mk tests/tests.mk
--include $(shell find build/{user,bpf,tests,asan,packaging} -name '*.d' 2>/dev/null)
+-include $(shell find build/{user,bpf,tests,asan,fuzz,packaging} -name '*.d' 2>/dev/null)

@@ -10,7 +10,7 @@ export PLANESTAT_DATA ?= ../shared/data
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 KSELFTEST = $(shell tests/lab/mksystem && . tests/lab/common.sh && echo $$SYSTEM)/kselftest
 # Lockdown cannot be lifted, so its test comes last.
-GUEST_TESTS := $(filter-out lockdown.py slow_%,$(notdir $(sort $(wildcard tests/guest/*.py)))) lockdown.py
+GUEST_TESTS := $(filter-out lockdown.py slow_% debug_%,$(notdir $(sort $(wildcard tests/guest/*.py)))) lockdown.py
 TOOLS := $(patsubst %.c,build/%,$(filter-out %.bpf.c,$(wildcard tests/tools/*.c)))
 LIBRARY_TOOLS := $(addprefix build/tests/tools/,libcuda.so.1 instant.so dmabuf.so)
 UNIT_TESTS := $(patsubst %.c,build/asan/%,$(wildcard tests/unit/*.c))
@@ -32,7 +32,31 @@ build/asan/planestat: $(ASAN_OBJECTS)
 
 $(UNIT_TESTS:=.o): HARNESS = -isystem $(KSELFTEST)
 $(UNIT_TESTS): %: %.o $(filter-out %/main.o,$(ASAN_OBJECTS))
-	$(CC) $(SANITIZE) -o $@ $^ $(PS_LIBS)
+	$(CC) $(SANITIZE) -o $@ $^ $(WRAP) $(PS_LIBS)
+
+FUZZ_TARGETS := tests/fuzz/targets.o tests/fuzz/netlink.o tests/fuzz/packet.o
+build/asan/tests/unit/fuzz: $(addprefix build/asan/,$(FUZZ_TARGETS))
+build/asan/tests/unit/fuzz build/fuzz/fuzzer: WRAP = -Wl,--wrap=send,--wrap=recvfrom
+
+build/fuzz/%.o: %.c | $(SKELETONS)
+	@mkdir -p $(@D)
+	$(CLANG) $(PS_CPPFLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -w -MD -MP -c -o $@ $<
+
+build/fuzz/fuzzer: $(addprefix build/fuzz/,tests/fuzz/libfuzzer.o $(FUZZ_TARGETS) \
+		$(filter-out %/main.o,$(SOURCES:.c=.o)))
+	$(CLANG) $(SANITIZE) -fsanitize=fuzzer -o $@ $^ $(WRAP) $(PS_LIBS)
+
+# make fuzz F=map S=600
+F ?= packet netlink map snapshot selector agent bench
+S ?= 60
+fuzz:
+	@packaging/install-deps packaging/build-packages tests/slow-packages
+	@$(AGAIN) build/fuzz/fuzzer
+	for target in $(F); do \
+		mkdir -p build/fuzz/corpus/$$target; \
+		FUZZ_TARGET=$$target build/fuzz/fuzzer -max_total_time=$(S) -timeout=5 -close_fd_mask=3 -verbosity=0 \
+			-print_final_stats=1 -artifact_prefix=build/fuzz/$$target- build/fuzz/corpus/$$target || exit; \
+	done
 
 $(TOOLS): %: %.o
 	$(CC) $(CFLAGS) -o $@ $^ -libverbs -pthread
@@ -57,10 +81,10 @@ kselftests: build/planestat build/planestat-static build/asan/planestat $(TOOLS)
 
 test test-all: lab
 	@$(AGAIN) $(UNIT_TESTS)
-	@$(if $(filter test-all,$@),packaging/install-deps tests/slow-packages && tests/lab/mkkernel $(KERNELS))
+	@$(if $(filter test-all,$@),packaging/install-deps tests/slow-packages && tests/lab/mkkernel $(KERNELS) debug)
 	@tests/lab/mkmodules build $(KERNELS)
 	@tests/lab/mkmodules dkms $(KERNELS)
-	@$(if $(filter test-all,$@),tests/slow/clients)
+	@$(if $(filter test-all,$@),tests/slow/clients && tests/lab/mkmodules build debug && tests/lab/mkmodules other 6.12)
 	@tests/run $(if $(filter test-all,$@),--all) $(KERNELS)
 
 # make test-one T=leaks C=open_mpi K=6.1
@@ -124,5 +148,5 @@ tidy/%.bpf.c:
 tidy/%:
 	clang-tidy --quiet $* -- $(PS_CPPFLAGS) -isystem $(KSELFTEST) 2>/dev/null
 
-.PHONY: lab kselftests test test-all test-one demo shell bench format lint linters lint-format lint-scripts \
+.PHONY: fuzz lab kselftests test test-all test-one demo shell bench format lint linters lint-format lint-scripts \
 	lint-module lint-compile

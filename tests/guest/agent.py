@@ -7,6 +7,7 @@ import os
 import signal
 import socket
 import struct
+import time
 
 from lib import openings, rdma, tap, traffic
 from lib.network import HAS_TCX, MGMT, RAIL0, STOR
@@ -290,6 +291,33 @@ def test_stalled_and_garbled_clients_hold_nobody_up():
         os.seteuid(0)
     has(ask("findings"), exit=0)
     has(ask("findings", **NOBODY), exit=0)
+
+
+@tap.slow
+def test_a_user_who_never_stops_asking_takes_a_fifth_of_the_agents_time():
+    def busy_ticks():
+        return sum(map(int, read(f"/proc/{agent.process.pid}/stat").split()[13:15]))
+
+    def hog():
+        links = []
+        while True:
+            links.append(socket.socket(socket.AF_UNIX))
+            links[-1].connect("/run/planestat/agent.sock")
+            links[-1].send(request)
+            if len(links) == 8:
+                with links.pop(0) as link:
+                    link.recv(1)
+
+    agent = Agent()
+    with socket.socket(socket.AF_UNIX) as link:
+        link.connect("/run/planestat/agent.sock")
+        link.send(bytes(32))
+        request = link.recv(28) + struct.pack("I", 0xb)
+    defer(traffic.kill, traffic.fork(hog, "hog", uid=1234))
+    before = busy_ticks()
+    time.sleep(4)
+    assert 20 < busy_ticks() - before < 160, busy_ticks() - before
+    equal([planestat("check", **who).returncode for who in ({}, NOBODY)], [0, 0])
 
 
 def test_agent_without_privileges_says_what_it_needs():

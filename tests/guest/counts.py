@@ -11,6 +11,7 @@ import struct
 import time
 
 from lib import frames, openings, peer, rdma, tap, traffic
+from lib.counts import agrees, own_counters
 from lib.network import LINKS, MGMT, RAIL0, STOR, add_link, add_vlan
 from lib.product import (SANITIZED, Agent, ask, debugfs, finding_of, lab_map, load_module, plane,
                          port)
@@ -18,7 +19,6 @@ from lib.shell import finish, ip, read, run, sh, write
 from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.traffic import MIB
 
-COUNTERS = "tx_packets", "tx_bytes", "rx_packets", "rx_bytes"
 UDP_SEGMENT = 103
 TUNSETIFF, TUNSETLINK, TAP_WITH_NO_HEADER, ARPHRD_INFINIBAND = 0x400454ca, 0x400454cd, 0x1002, 32
 HERE, THERE = "192.0.2.129", "192.0.2.130"
@@ -28,21 +28,6 @@ def setup():
     global agent
     load_module()
     agent = Agent(program=SANITIZED)
-
-
-def own_counters(netdev):
-    return {name: int(read(f"/sys/class/net/{netdev}/statistics/{name}")) for name in COUNTERS}
-
-
-def our_counters(netdev):
-    row = port(netdev)
-    assert row["hooked"], row
-    return {name: row[name] if "packets" in name else row["ip"][name] + row["rdma"][name]
-            for name in COUNTERS}
-
-
-def agrees(netdev):
-    eventually(lambda: equal(our_counters(netdev), own_counters(netdev)))
 
 
 def with_external(*ports):

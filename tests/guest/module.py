@@ -3,17 +3,14 @@
 """The module by itself: debugfs, its netlink family, and devices that come and go."""
 import errno
 import os
-import socket
-import struct
 
 from lib import rdma, tap, traffic
+from lib.genl import (GET_COUNTS, GET_QPS, READ_TRACE, SET_PAUSE, SET_TABLES, SET_TRAFFIC,
+                      START_TRACE, SUBSCRIBE, open_family, request)
 from lib.network import MGMT, RAIL0, STOR, add_rxe
 from lib.product import NOBODY, debugfs, load_module, planestat, unload_module
 from lib.shell import ip, read, run, sh, spawn, stop
 from lib.tap import contains, defer, equal, eventually, has, only
-
-SET_TABLES, GET_QPS, GET_COUNTS, SET_TRAFFIC, SUBSCRIBE, EVENTS, SET_PAUSE = range(1, 8)
-START_TRACE, READ_TRACE = 8, 9
 
 
 def load_with_map():
@@ -111,26 +108,6 @@ def test_load_and_unload_under_churn():
         assert debugfs("planes")
         unload_module()
     assert churn.poll() is None, churn.stdout.read()
-
-
-def request(link, family, command, version=2, attribute=None):
-    """Returns the errno, and the replies before it."""
-    body = struct.pack("BBH", command, version, 0)
-    if attribute:
-        kind, payload = attribute
-        body += struct.pack("HH", 4 + len(payload), kind) + payload + bytes(-len(payload) % 4)
-    link.send(struct.pack("IHHII", 16 + len(body), family, 1 | 4, 1, 0) + body)
-    replies = []
-    while struct.unpack_from("H", reply := link.recv(1 << 17), 4) != (2,):
-        replies.append(reply)
-    return -struct.unpack_from("i", reply, 16)[0], replies
-
-
-def open_family(port=0):
-    link = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 16)
-    link.bind((port, 0))
-    reply = request(link, 16, 3, attribute=(2, b"planestat\0"))[1][0]
-    return link, struct.unpack_from("H", reply, reply.index(struct.pack("HH", 6, 1)) + 4)[0]
 
 
 def test_every_command_needs_cap_net_admin():

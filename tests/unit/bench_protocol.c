@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The control protocol, against messages that have been damaged. */
+/* The control protocol and its limits. fuzz.c damages its messages. */
 #include "fixture.h"
 #include "bench/protocol.h"
 
@@ -30,36 +30,8 @@ static int decode(struct message *message, const char *bytes, size_t length)
 					 MIN((size_t)body, length - HEADER_BYTES), NULL);
 }
 
-static bool is_within_limits(const struct message *message)
+TEST(each_message_survives)
 {
-	bool within = message->legs.n <= MOST_LEGS && message->offers.n <= MOST_PORTS;
-
-	vec_for_each(leg, &message->legs)
-		within &= leg->slot < MOST_LEGS && leg->spec.size <= MOST_SIZE &&
-			  leg->spec.qps <= MOST_QPS && leg->spec.op <= OP_TCP &&
-			  leg->trial.size <= MOST_SIZE && leg->mtu <= 4096 &&
-			  leg->trouble.kind < TROUBLES;
-	return within;
-}
-
-static void mutate(char *bytes, size_t length, unsigned int *seed)
-{
-	static const char likely[] = "0199999-e.\"{}[],:\\\xff";
-
-	for (int i = rand_r(seed) % 3; i >= 0; i--) {
-		size_t at = rand_r(seed) % length;
-
-		/* Moving the rest along makes a number or a name longer. */
-		if (at >= HEADER_BYTES && rand_r(seed) % 2)
-			memmove(bytes + at + 1, bytes + at, length - at - 1);
-		bytes[at] = rand_r(seed) % 4 ? likely[rand_r(seed) % sizeof(likely)] : rand_r(seed);
-	}
-}
-
-TEST(each_message_survives_and_no_damage_gets_past_the_limits)
-{
-	unsigned int seed = 6, accepted = 0, refused = 0;
-
 	for (int i = 0; i < 2 * MESSAGE_TYPES; i++) {
 		enum message_type type = i / 2;
 		CLEANUP(message_free) struct message message = example(type, i % 2), copy = { 0 };
@@ -73,20 +45,7 @@ TEST(each_message_survives_and_no_damage_gets_past_the_limits)
 		again = message_encode(&copy, &length_again);
 		ASSERT_EQ(length, length_again);
 		ASSERT_EQ(0, memcmp(bytes, again, length));
-
-		for (int round = 0; round < 400; round++) {
-			CLEANUP(message_free) struct message damaged = { 0 };
-			int err;
-
-			memcpy(again, bytes, length);
-			mutate(again, length, &seed);
-			err = decode(&damaged, again, length);
-			ASSERT_TRUE(err || is_within_limits(&damaged));
-			*(err ? &refused : &accepted) += 1;
-		}
 	}
-	EXPECT_GT(accepted, 500);
-	EXPECT_GT(refused, 500);
 }
 
 TEST(one_past_each_limit_is_refused)

@@ -13,20 +13,27 @@
 #define UNTRUSTED_CLIENTS 128
 #define DEADLINE_SECONDS 10
 
+/* After answering a user, the agent answers none for this many times as long. Root never waits for that. */
+#define REST_FACTOR 4
+#define LONGEST_REST_US 1000000
+
 struct client {
 	LIST_ENTRY(client) link;
 	struct server *server;
 	struct bufferevent *stream;
 	struct event *deadline;
+	struct wire_hello asked;
 	uid_t uid;
-	bool trusted;
+	bool trusted, waiting;
 };
 
 struct server {
 	struct evconnlistener *listener;
 	struct collector *collector;
 	gid_t group;
-	LIST_HEAD(, client) clients;
+	LIST_HEAD(, client) clients; /* the newest first */
+	struct event *turn;
+	uid_t last_served;
 };
 
 static void client_free(struct client *client)
@@ -57,24 +64,24 @@ static int queue_bytes(void *bytes, size_t size, void *stream)
 	return bufferevent_write(stream, bytes, size);
 }
 
-static void on_request(struct bufferevent *stream, void *context)
+static void answer(struct client *client)
 {
-	struct wire_hello asked, ours = wire_hello(0);
-	struct client *client = context;
 	struct collector *collector = client->server->collector;
 	CLEANUP(model_freep) struct model *theirs = NULL;
+	struct wire_hello ours = wire_hello(0);
+	unsigned int want = client->asked.want;
+	struct bufferevent *stream = client->stream;
 	struct model *model;
 	int err;
 
-	bufferevent_read(stream, &asked, sizeof(asked));
-	bufferevent_disable(stream, EV_READ);
+	client->waiting = false;
 	bufferevent_setcb(stream, NULL, on_sent, on_closed, client);
 	queue_bytes(&ours, sizeof(ours), stream);
-	if (!wire_compatible(&asked))
+	if (!wire_compatible(&client->asked))
 		return;
 
-	model = asked.want & WANT_LAST ? collector_last(collector) :
-					 collector_update(collector, asked.want | WANT_FRESH);
+	model = want & WANT_LAST ? collector_last(collector) :
+				   collector_update(collector, want | WANT_FRESH);
 	if (!client->trusted) {
 		theirs = model_copy(model);
 		model_restrict(theirs, client->uid);
@@ -83,6 +90,48 @@ static void on_request(struct bufferevent *stream, void *context)
 	model_drop_wanted(model);
 	if (err)
 		client_free(client);
+}
+
+/* Users take turns, in the order of their ids, and each one's oldest request comes first. */
+static struct client *next_in_turn(const struct server *server)
+{
+	struct client *client, *next = NULL;
+	uid_t first = server->last_served + 1;
+
+	LIST_FOREACH(client, &server->clients, link)
+		if (client->waiting && (!next || client->uid - first <= next->uid - first))
+			next = client;
+	return next;
+}
+
+static void on_turn(evutil_socket_t fd, short what, void *context)
+{
+	struct server *server = context;
+	struct client *client = next_in_turn(server);
+	__u64 began_ns = clock_ns(CLOCK_MONOTONIC), rest_us;
+
+	if (!client)
+		return;
+	server->last_served = client->uid;
+	answer(client);
+	rest_us = MIN((clock_ns(CLOCK_MONOTONIC) - began_ns) * REST_FACTOR / 1000, LONGEST_REST_US);
+	/* Or the timer would run from before the answer. */
+	event_base_update_cache_time(event_get_base(server->turn));
+	evtimer_add(server->turn, (&(struct timeval){ rest_us / 1000000, rest_us % 1000000 }));
+}
+
+static void on_request(struct bufferevent *stream, void *context)
+{
+	struct client *client = context;
+	struct event *turn = client->server->turn;
+
+	bufferevent_read(stream, &client->asked, sizeof(client->asked));
+	bufferevent_disable(stream, EV_READ);
+	client->waiting = true;
+	if (client->trusted)
+		answer(client);
+	else if (!evtimer_pending(turn, NULL))
+		evtimer_add(turn, &(struct timeval){ 0 });
 }
 
 static bool is_member(int fd, const struct ucred *peer, gid_t group)
@@ -157,6 +206,7 @@ struct server *server_start(struct event_base *base, struct collector *collector
 	struct server *server = must(malloc(sizeof(*server)));
 
 	*server = (struct server){ .collector = collector, .group = group };
+	server->turn = must(evtimer_new(base, on_turn, server));
 	/* The caller holds the agent's lock, so a socket that is there is dead. */
 	unlink(AGENT_SOCKET);
 	server->listener = evconnlistener_new_bind(base, on_accept, server,
@@ -181,6 +231,7 @@ void server_stop(struct server *server)
 	}
 	if (server->listener)
 		evconnlistener_free(server->listener);
+	event_free(server->turn);
 	unlink(AGENT_SOCKET);
 	free(server);
 }

@@ -1,0 +1,264 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""The kernel side under stress, with KASAN, lockdep and kmemleak, on two CPUs.
+
+Any report panics the guest. Throughout, pings cross each link and must all come back, and each
+case ends by comparing the counts with the netdevs' own.
+"""
+import ctypes
+import errno
+import os
+import random
+import re
+import signal
+import time
+
+from lib import fakehca, frames, genl, rdma, tap, traffic, uverbs
+from lib.counts import agrees
+from lib.network import LINKS, MGMT, RAIL0
+from lib.product import (MODULE, Agent, ask, debugfs, lab_map, load_module, planestat, port,
+                         unload_module)
+from lib.shell import ip, read, run, sh, spawn, stop, write
+from lib.tap import contains, defer, equal, eventually, has, only
+
+DEBUG = "/sys/kernel/debug"
+MAP = lab_map('  external: {ports: ["wire0", "bond*", "dummy*", "mlx5_*"]}\n')
+READ_DEBUGFS = f"cat {DEBUG}/planestat/* >/dev/null 2>&1"
+LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+def loop(command):
+    """Until the case ends. Returns a function that says how many times it has run."""
+    path = f"/tmp/loop{random.getrandbits(32)}"
+    write(path, "")
+    process = spawn(["bash", "-c", f"while :; do {command}; echo >>{path}; done >/dev/null 2>&1"])
+    return lambda: (stop(process), len(read(path)))[1]
+
+
+def finds_no_leak():
+    # An object is reported only once two scans agree, and it is 5 s old.
+    for _ in range(2):
+        time.sleep(5)
+        write(f"{DEBUG}/kmemleak", "scan")
+    equal(read(f"{DEBUG}/kmemleak"), "")
+
+
+def stressed(case):
+    def run_case():
+        pings = [spawn(["ping", "-q", "-i", "0.2", "-W", "60", link.b]) for link in (MGMT, RAIL0)]
+        tap.enter_scope()
+        try:
+            case()
+        finally:
+            assert tap.leave_scope()
+        for ping in pings:
+            stop(ping, signal.SIGINT)
+            sent, back = map(int, re.search(r"(\d+) packets transmitted, (\d+)",
+                                            ping.stdout.read()).groups())
+            # The last may still have been on its way.
+            assert sent > 1 and back >= sent - 1, (sent, back)
+        for link in LINKS:
+            agrees(link.netdev, 60)
+        contains(read("/proc/lockdep_stats"), "debug_locks:                             1")
+
+    return run_case
+
+
+def setup():
+    global agent
+    contains(read("/proc/kallsyms"), "kasan_report")
+    assert os.cpu_count() > 1
+    agent = Agent(planes=MAP)
+    fakehca.load()
+
+
+def rmmod():
+    """A reader of debugfs holds the module for a moment."""
+    while refusal := run(["rmmod", "planestat"], check=False).stdout:
+        assert "in use" in refusal or "unavailable" in refusal, refusal
+
+
+@stressed
+def test_200_loads_and_unloads_under_traffic_with_readers():
+    defer(unload_module)
+    fakehca.add("mlx5_0")
+    ends = [loop(f"{READ_DEBUGFS}; sleep 0.1"), loop("planestat qps; planestat map load"),
+            loop(f"{rdma.QPMAKE} -x -n 10 rxe_mgmt 1 {MGMT.b} </dev/null"),
+            loop(f"head -c 256K /dev/zero >/dev/tcp/{MGMT.b}/40000; sleep 0.2")]
+    spawn(["planestat", "trace"], stdout=open("/dev/null", "w"))
+    for _ in range(200):
+        run(["insmod", MODULE])
+        time.sleep(random.random() / 5)
+        rmmod()
+    assert min(end() for end in ends) > 20
+
+    load_module()
+    with open(f"{DEBUG}/planestat/qps"):
+        assert run(["rmmod", "planestat"], check=False).returncode
+    eventually(lambda: has(only(debugfs("ports"), netdev="mgmt0"), planes="inband"))
+    has(only(debugfs("qps"), pid=rdma.connect(MGMT).pid), verdict="gpu-leak-rdma")
+
+
+@stressed
+def test_devices_namespaces_and_bonds_come_and_go_during_reads():
+    load_module()
+    ends = [loop(READ_DEBUGFS), loop("planestat status; planestat ports")]
+    for n in range(25):
+        tap.enter_scope()
+        hca = fakehca.add(f"mlx5_{n % 3}", ports=1 + n % 2)
+        hca.own_qp()
+        ip("link add dummy0 up type dummy", "link add dummy1 type dummy", "link add bond7 type bond",
+           "link set dummy1 master bond7", "link set bond7 up", "netns add other")
+        planestat("status")
+        sh(f"rdma dev set {hca.name} name mlx5_9")
+        ip("link set dummy0 down", "link set dummy0 name dummy2", "link set dummy2 netns other",
+           f"link set {hca.netdev} netns other", "link set bond7 down", "link set bond7 name bond8")
+        planestat("status")
+        hca.remove()
+        ip("netns del other", "link del bond8", "link del dummy1")
+        assert tap.leave_scope()
+    assert min(end() for end in ends) > 10
+    eventually(lambda: equal([row["netdev"] for row in debugfs("ports")],
+                             [link.netdev for link in LINKS]))
+    equal(debugfs("qps"), [])
+
+
+@stressed
+def test_queue_pair_churn_and_killed_owners_under_map_reloads():
+    load_module()
+    eventually(lambda: has(only(debugfs("ports"), netdev="mgmt0"), planes="inband"))
+    end = loop(READ_DEBUGFS)
+    for n in range(60):
+        owners = [spawn([rdma.QPMAKE, *options, "-n", "200", link.device, "1", link.b])
+                  for link, options in [(MGMT, ["-x"]), (MGMT, []), (RAIL0, ["-t"])]]
+        agent.reload(MAP.replace("/27", f"/{27 + n % 2}"))
+        time.sleep(random.random())
+        for owner in owners:
+            stop(owner)
+    agent.reload(MAP)
+    assert end() > 10
+    eventually(lambda: equal(debugfs("qps"), []))
+
+    before = port("mgmt0")["misrouted"]["flows"]
+    rdma.connect(MGMT, "-n", "50")
+    equal(len(debugfs("qps")), 50)
+    eventually(lambda: equal(port("mgmt0")["misrouted"]["flows"], before + 50))
+
+
+def each_allocation_fails(action):
+    """Fails the first, then the second... Returns what each run returned, or its errno."""
+    outcomes = []
+    with open("/proc/thread-self/fail-nth", "r+b", buffering=0) as switch:
+        while True:
+            os.write(switch.fileno(), b"%d" % (len(outcomes) + 1))
+            try:
+                outcomes.append(action())
+            except OSError as error:
+                outcomes.append(error.errno)
+            left = int(os.pread(switch.fileno(), 16, 0))
+            os.write(switch.fileno(), b"0")
+            if left:
+                return outcomes
+
+
+@stressed
+def test_each_allocation_fails_in_turn():
+    for kind in "failslab", "fail_page_alloc":
+        write(f"{DEBUG}/{kind}/verbose", "0")
+    write(f"{DEBUG}/failslab/ignore-gfp-wait", "N")
+    hca = fakehca.add("mlx5_0")
+    load_module()
+    eventually(lambda: has(only(debugfs("ports"), device="mlx5_0"), planes="external"))
+
+    for name in os.listdir(f"{DEBUG}/planestat"):
+        contains(each_allocation_fails(lambda: read(f"{DEBUG}/planestat/{name}")), errno.ENOMEM)
+
+    context = uverbs.Context(hca.name)
+    defer(context.close)
+    connected = [made for made in each_allocation_fails(context.connect) if isinstance(made, tuple)]
+    # The module's own failure does not fail the job's call.
+    assert len(connected) > 1 and all(only(debugfs("qps"), qpn=qpn) for _, qpn in connected)
+
+    link, family = genl.open_family()
+    link.settimeout(2)
+    for command in genl.GET_QPS, genl.GET_COUNTS, genl.START_TRACE, genl.READ_TRACE:
+        each_allocation_fails(lambda: genl.request(link, family, command))
+    link.close()
+    unload_module()
+
+    with open(MODULE, "rb") as file:
+        def load():
+            result = LIBC.syscall(313, file.fileno(), b"", 0) and ctypes.get_errno()
+            LIBC.syscall(176, b"planestat", 0)
+            return result
+
+        contains(each_allocation_fails(load), errno.ENOMEM, 0)
+
+
+@stressed
+def test_full_tables():
+    def fill():
+        context = uverbs.Context(hca.name)
+        for _ in range(2**15 + 50):
+            handle = context.create_qp()[0]
+            for state in uverbs.INIT, uverbs.RTR:
+                context.modify_qp(handle, state)
+        write(f"/tmp/full{os.getpid()}", "")
+        signal.pause()
+
+    agent.use_map(MAP.replace(', "mlx5_*"', "").replace("rail1]", "rail1, mlx5_0]"))
+    load_module()
+    hca = fakehca.add("mlx5_0")
+    owners = [traffic.fork(fill, "filler") for _ in range(2)]
+    for pid in owners:
+        eventually(lambda: equal(os.path.exists(f"/tmp/full{pid}"), True), 1200)
+    equal(int(sh(f"grep -c filler {DEBUG}/planestat/qps")), 2**16)
+    contains(str(ask("findings")["blind"]), "100 queue pairs had no room")
+    for pid in owners:
+        traffic.kill(pid)
+    equal(debugfs("qps"), [])
+
+    ip("link add wire0 up type dummy")
+    defer(ip, "link del wire0")
+    eventually(lambda: port("wire0"))
+    agent.process.send_signal(signal.SIGSTOP)
+    defer(agent.process.send_signal, signal.SIGCONT)
+    frames.transmit("wire0", (frames.ethernet(frames.ipv4(
+        "198.18.0.1", "198.18.0.2", 17, frames.udp(10000 + n % 1000, 20000 + n // 1000, b"")))
+        for n in range(140000)))
+    agent.process.send_signal(signal.SIGCONT)
+    agrees("wire0")
+    assert port("wire0")["untracked"]["packets"] >= 140000 - 2**17
+
+
+@stressed
+def test_a_driver_that_hangs():
+    load_module()
+    hung, well = fakehca.add("mlx5_0"), fakehca.add("mlx5_1")
+    well.rate(rdma_tx_bytes=4000)
+    eventually(lambda: has(port(hung.netdev)["rdma"], tx_bytes=0), 60)
+    recording = spawn(["planestat", "record", "mlx5_0", "--duration", "20s"])
+    time.sleep(5)
+    hung.fault("pma", "hang")
+    eventually(lambda: contains(str(ask("status")["blind"]), "mlx5_0"), 60)
+    before = only(debugfs("ports"), device="mlx5_1")["rdma_tx_bytes"]
+    eventually(lambda: equal(only(debugfs("ports"), device="mlx5_1")["rdma_tx_bytes"] > before, True))
+    stop(recording)
+
+    # Unloading waits for the driver, and holds up neither a job nor the network's configuration.
+    remover = spawn(["rmmod", "planestat"])
+    time.sleep(3)
+    equal(remover.poll(), None)
+    rdma.connect(RAIL0)
+    ip("link add dummy0 type dummy", "link del dummy0")
+    hung.fault("pma", None)
+    equal(remover.wait(60), 0)
+
+
+def test_nothing_has_leaked():
+    agent.stop()
+    fakehca.unload()
+    finds_no_leak()
+
+
+tap.main(setup)
