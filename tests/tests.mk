@@ -68,8 +68,9 @@ $(LIBRARY_TOOLS):
 	@mkdir -p $(@D)
 	$(CC) $(PS_CPPFLAGS) $(WARNINGS) $(CFLAGS) -shared -fPIC -o $@ $(filter %.c,$^)
 
-build/tests/bench/pktcost: build/tests/bench/pktcost.o
-	$(CC) $(CFLAGS) -o $@ $^ -lbpf
+BENCH_TOOLS := build/tests/bench/pktcost build/tests/bench/vethcost
+$(BENCH_TOOLS): %: %.o
+	$(CC) $(CFLAGS) -o $@ $^ -lbpf -pthread
 
 # The layout of an installed kselftest tree, which the guests copy.
 kselftests: build/planestat build/planestat-static build/asan/planestat $(TOOLS) build/tests/tools/cni.bpf.o $(LIBRARY_TOOLS)
@@ -103,12 +104,17 @@ shell: lab
 	tests/lab/run $(K) shell
 
 bench: lab
-	@$(AGAIN) build/tests/bench/pktcost build/tests/bench/baseline.bpf.o
+	@$(AGAIN) $(BENCH_TOOLS) build/tests/bench/baseline.bpf.o
 	for script in tests/bench/*.py; do [[ ! -x $$script ]] || $$script || exit; done
 	@tests/lab/mkmodules build $(K)
 	@tests/lab/run $(K) python3 -m lib.costs </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.verbs_costs </dev/null
-	@tests/lab/run $(K) python3 -m lib.bench_costs </dev/null
+	@LAB_ICOUNT=1 LAB_TIMEOUT=3600 tests/lab/run $(K) python3 -m lib.scale load </dev/null
+	@LAB_ICOUNT=1 tests/lab/run $(K) env -C /src tests/bench/veth.py vlan </dev/null
+	@for cpus in 1 1,maxcpus=64 1,maxcpus=255; do \
+		LAB_CPUS=$$cpus LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.scale cpus </dev/null || exit; \
+	done
+	@LAB_TIMEOUT=3600 tests/lab/run $(K) python3 -m lib.bench_costs </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.bench_costs instructions </dev/null
 
 C_FILES = $(shell find bpf include kmod packaging tests user -name '*.[ch]')

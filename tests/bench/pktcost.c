@@ -12,6 +12,7 @@
 #include <bpf/libbpf.h>
 #include <err.h>
 #include <linux/if_ether.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,10 +25,10 @@ struct load {
 	enum program program;
 	int flows;
 	double target; /* of the ratio to the baseline, or 0 */
-	bool ipv6, gso;
+	bool ipv6, gso, tagged, storm, shared;
 };
 
-/* The baseline knows only IPv4, so it is given that beside an IPv6 load. */
+/* The baseline knows only plain IPv4, so it is given that beside an IPv6 or a tagged load. */
 static const struct load loads[] = {
 	{ "IPv4 egress", EGRESS, 1, 0.4 },
 	{ "IPv4 egress", EGRESS, 1000, 0.8 },
@@ -39,10 +40,14 @@ static const struct load loads[] = {
 	{ "IPv6 egress", EGRESS, 1, .ipv6 = true },
 	{ "IPv6 egress", EGRESS, 1000, .ipv6 = true },
 	{ "IPv6 egress", EGRESS, 50000, .ipv6 = true },
+	/* The kernel takes the outer tag out of the frame before tc, so this is a second one's cost. */
+	{ "VLAN tag in frame", EGRESS, 1, .tagged = true },
+	{ "new flows' SYNs", EGRESS, 1000, .storm = true },
+	{ "two CPUs at once", EGRESS, 1, .shared = true },
 };
 
 static int fds[PROGRAMS], ifindex;
-static unsigned long long packets[PROGRAMS];
+static _Atomic unsigned long long packets[PROGRAMS];
 
 /* Returns where the varying port goes. An ingress packet answers an egress one. */
 static unsigned char *build(unsigned char *frame, bool ipv6, bool reply)
@@ -69,21 +74,30 @@ static unsigned char *build(unsigned char *frame, bool ipv6, bool reply)
 	return tcp + (reply ? 2 : 0);
 }
 
-static double measure(const struct load *load, enum program program)
+static double measure_alone(const struct load *load, enum program program)
 {
+	static int fresh[PROGRAMS];
 	unsigned char frame[ETH_FRAME_LEN] = { 0 };
 	unsigned char *port =
 		build(frame, load->ipv6 && program != BASELINE, load->program == INGRESS);
 	struct __sk_buff context = { .ifindex = ifindex };
-	int calls = load->flows == 1 ? 1 : CALLS;
+	int calls = load->flows == 1 || load->storm ? load->flows : CALLS;
 	double total = 0;
 
+	if (load->storm)
+		port[13] = 0x02;
+	if (load->tagged && program != BASELINE) {
+		memmove(frame + 16, frame + 12, sizeof(frame) - 16);
+		memcpy(frame + 12, "\x81\0\0\7", 4);
+		port += 4;
+	}
 	if (load->gso) {
 		context.gso_segs = 4;
 		context.gso_size = 365;
 	}
 	for (int i = 0; i < calls; i++) {
-		uint16_t client = htons(1024 + i * 7919L % load->flows);
+		uint16_t client = htons(load->storm ? 52000 + fresh[program]++ :
+						      1024 + i * 7919L % load->flows);
 		LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame, .data_size_in = sizeof(frame),
 			    .ctx_in = &context, .ctx_size_in = sizeof(context),
 			    .repeat = load->flows == 1 ? REPEATS : 1);
@@ -96,6 +110,42 @@ static double measure(const struct load *load, enum program program)
 			(unsigned long long)run.repeat * (load->gso ? context.gso_segs : 1);
 	}
 	return total / calls;
+}
+
+struct rival {
+	const struct load *load;
+	enum program program;
+	_Atomic bool running, done;
+};
+
+static void *contend(void *context)
+{
+	struct rival *rival = context;
+
+	rival->running = true;
+	while (!rival->done)
+		measure_alone(rival->load, rival->program);
+	return NULL;
+}
+
+static double measure(const struct load *load, enum program program)
+{
+	struct rival rival = { load, program };
+	pthread_t thread;
+	double ns;
+
+	if (!load->shared)
+		return measure_alone(load, program);
+	if (pthread_create(&thread, NULL, contend, &rival))
+		errx(2, "cannot start a thread");
+	/* Long enough for the scheduler to part the two. */
+	while (!rival.running)
+		;
+	for (int i = 0; i < 3; i++)
+		ns = measure_alone(load, program);
+	rival.done = true;
+	pthread_join(thread, NULL);
+	return ns;
 }
 
 static int ascending(const void *a, const void *b)
@@ -117,7 +167,7 @@ static void report(const struct load *load)
 	baseline = ns[1][ROUNDS / 2] - ns[0][ROUNDS / 2];
 	ours = ns[2][ROUNDS / 2] - ns[0][ROUNDS / 2];
 
-	printf("%-16s %6d %12.1f %13.1f %6.2f", load->name, load->flows, baseline, ours,
+	printf("%-18s %6d %12.1f %13.1f %6.2f", load->name, load->flows, baseline, ours,
 	       ours / baseline);
 	if (load->target > 0)
 		printf("  %s the target of %.1f",
@@ -137,7 +187,7 @@ int main(int argc, char **argv)
 	fds[EGRESS] = bpf_prog_get_fd_by_id(strtoul(argv[3], NULL, 10));
 	fds[INGRESS] = bpf_prog_get_fd_by_id(strtoul(argv[4], NULL, 10));
 
-	puts("load              flows  baseline ns  planestat ns  ratio");
+	puts("load                flows  baseline ns  planestat ns  ratio");
 	for (size_t i = 0; i < sizeof(loads) / sizeof(*loads); i++)
 		report(&loads[i]);
 	printf("packets: %llu sent, %llu received\n", packets[EGRESS], packets[INGRESS]);

@@ -15,7 +15,7 @@ from lib.counts import agrees, own_counters
 from lib.network import LINKS, MGMT, RAIL0, STOR, add_link, add_vlan
 from lib.product import (SANITIZED, Agent, ask, debugfs, finding_of, lab_map, load_module, plane,
                          port)
-from lib.shell import finish, ip, read, run, sh, write
+from lib.shell import finish, ip, run, sh, write
 from lib.tap import contains, defer, equal, eventually, has, only, slow
 from lib.traffic import MIB
 
