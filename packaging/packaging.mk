@@ -25,6 +25,7 @@ install: all
 	install -D -m 644 -t $(SHARE)/doc/planestat/docs docs/*
 	install -D -m 644 -t $(SHARE)/doc/planestat/examples examples/*
 	install -D -m 644 -t $(SHARE)/planestat/prometheus packaging/prometheus/{alerts.yaml,dashboard.json}
+	install -D -m 755 -t $(SHARE)/planestat packaging/selftest-node
 	install -D -m 755 -t $(SHARE)/planestat/slurm packaging/slurm/*
 	sed 's|@PREFIX@|$(PREFIX)|g' packaging/systemd/planestat.service | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/planestat.service
@@ -80,4 +81,7 @@ rpm:
 		-D 'planestat_version $(VERSION)' -D '_topdir $(CURDIR)/build/rpm'
 	mv build/rpm/RPMS/*/*.rpm build/packages
 
-.PHONY: install uninstall install-module-source install-dkms uninstall-dkms deb rpm
+selftest-node: build/planestat
+	PATH=$(CURDIR)/build:$$PATH packaging/selftest-node
+
+.PHONY: selftest-node install uninstall install-module-source install-dkms uninstall-dkms deb rpm

@@ -72,6 +72,9 @@ BENCH_TOOLS := build/tests/bench/pktcost build/tests/bench/vethcost
 $(BENCH_TOOLS): %: %.o
 	$(CC) $(CFLAGS) -o $@ $^ -lbpf -pthread
 
+build/tests/bench/tree_agent: build/tests/bench/tree_agent.o $(filter-out %/main.o,$(SOURCES:%.c=build/%.o))
+	$(CC) $(CFLAGS) -o $@ $^ $(PS_LIBS)
+
 # The layout of an installed kselftest tree, which the guests copy.
 kselftests: build/planestat build/planestat-static build/asan/planestat $(TOOLS) build/tests/tools/cni.bpf.o $(LIBRARY_TOOLS)
 	rm -rf build/kselftest
@@ -81,7 +84,7 @@ kselftests: build/planestat build/planestat-static build/asan/planestat $(TOOLS)
 	printf 'planestat:%s\n' $(GUEST_TESTS) >build/kselftest/kselftest-list.txt
 
 test test-all: lab
-	@$(AGAIN) $(UNIT_TESTS)
+	@$(AGAIN) $(UNIT_TESTS) all
 	@$(if $(filter test-all,$@),packaging/install-deps tests/slow-packages && tests/lab/mkkernel $(KERNELS) debug)
 	@tests/lab/mkmodules build $(KERNELS)
 	@tests/lab/mkmodules dkms $(KERNELS)
@@ -99,12 +102,18 @@ demo: lab
 	@tests/lab/mkmodules build $(K)
 	@tests/lab/run $(K) python3 -m lib.demo </dev/null
 
+picture: lab
+	@tests/lab/mkmodules build $(K)
+	@tests/lab/run $(K) python3 -m lib.picture </dev/null
+	cp build/lab/$(K).*/out/top.svg docs
+
 shell: lab
 	@tests/lab/mkmodules build $(K)
 	tests/lab/run $(K) shell
 
 bench: lab
-	@$(AGAIN) $(BENCH_TOOLS) build/tests/bench/baseline.bpf.o
+	@$(AGAIN) $(BENCH_TOOLS) build/tests/bench/tree_agent build/tests/bench/baseline.bpf.o
+	@tests/slow/clients prometheus
 	for script in tests/bench/*.py; do [[ ! -x $$script ]] || $$script || exit; done
 	@tests/lab/mkmodules build $(K)
 	@tests/lab/run $(K) python3 -m lib.costs </dev/null
@@ -154,5 +163,5 @@ tidy/%.bpf.c:
 tidy/%:
 	clang-tidy --quiet $* -- $(PS_CPPFLAGS) -isystem $(KSELFTEST) 2>/dev/null
 
-.PHONY: fuzz lab kselftests test test-all test-one demo shell bench format lint linters lint-format lint-scripts \
+.PHONY: picture fuzz lab kselftests test test-all test-one demo shell bench format lint linters lint-format lint-scripts \
 	lint-module lint-compile

@@ -14,7 +14,8 @@ from lib.shell import ip, sh  # noqa: E402
 def node(ports, flows, interfaces):
     tap.enter_scope()
     native.add_ports(ports)
-    ip(*[f"link add pod{n} up group 7 type veth peer name pod{n} netns far" for n in range(interfaces)])
+    ip(*[f"link add pod{n} up group 7 type veth peer name pod{n} netns far"
+         for n in range(interfaces)])
     if interfaces:
         tap.defer(ip, "link del group 7")
     pid = native.agent("--listen", metrics.ADDRESS).process.pid
@@ -56,7 +57,8 @@ def leak_to_finding():
 
 
 def measure():
-    timing.show({"2 ports": node(["mgmt0", "rail0"], 10, 0), "12 ports": node(native.PORTS, 1000, 0),
+    timing.show({"2 ports": node(["mgmt0", "rail0"], 10, 0),
+                 "12 ports": node(native.PORTS, 1000, 0),
                  "10,000 flows": node(native.PORTS, 10000, 200),
                  "100,000 flows": node(native.PORTS, 100000, 2000)})
     leak_to_finding()

@@ -33,7 +33,8 @@ def measure():
 
     after = port("mgmt0")
     flows = [flow for flow in ask("flows")["flows"] if flow["protocol"] == "tcp"]
-    for key, sent in zip(["tx_packets", "rx_packets"], re.search(r"(\d+) sent, (\d+)", report).groups()):
+    for key, sent in zip(["tx_packets", "rx_packets"],
+                         re.search(r"(\d+) sent, (\d+)", report).groups()):
         equal([after[key] - before[key], sum(flow[key] for flow in flows)], [int(sent)] * 2)
     print(f"every one is in the totals, and in one of {len(flows)} flows")
 

@@ -32,7 +32,8 @@ def build(vlan):
             if vlan:
                 sh(f"ip -n {where} link add {netdev}.7 up link {netdev} type vlan id 7")
             sh(f"ip -n {where} address add {network}.{host}/24 dev {netdev}{'.7' * vlan}")
-    sh(["ip", "netns", "exec", NFT, "sh", "-c", f"nft '{RULES}'; sysctl net.netfilter.nf_conntrack_acct=1"])
+    sh(["ip", "netns", "exec", NFT, "sh", "-c",
+        f"nft '{RULES}'; sysctl net.netfilter.nf_conntrack_acct=1"])
     native.agent(planes="planes: {inband: {ports: [mgmt0], subnets: [198.18.0.0/15]}}")
 
 
@@ -50,12 +51,15 @@ def once(vlan):
 
 def measure(vlan=""):
     runs = [once(bool(vlan)) for _ in range(1 if vlan else 5)]
-    print(f"{'veth' + ', VLAN' * bool(vlan):<20}{'off':>16}{'planestat adds':>16}{'nftables adds':>16}  ratio")
-    for row, (title, unit, work) in enumerate([("UDP, a packet", "Mpps", 1e3), ("TCP, 64 KiB", "Gb/s", 8 * 65536)]):
+    print(f"{'veth ' + vlan:<20}{'off':>16}{'planestat adds':>16}{'nftables adds':>16}  ratio")
+    for row, (title, unit, work) in enumerate([("UDP, a packet", "Mpps", 1e3),
+                                               ("TCP, 64 KiB", "Gb/s", 8 * 65536)]):
         off = statistics.median(run[row][0] for run in runs)
-        ours, theirs = (statistics.median(run[row][i] - run[row][0] for run in runs) for i in (1, 2))
+        ours, theirs = (statistics.median(run[row][i] - run[row][0] for run in runs)
+                        for i in (1, 2))
         print(f"{title:<20}{off:>13.0f} ns{ours:>13.0f} ns{theirs:>13.0f} ns{ours / theirs:>7.2f}")
-        print(" " * 20 + "".join(f"{work / (off + more):>11.3f} {unit}" for more in (0, ours, theirs)))
+        print(" " * 20
+              + "".join(f"{work / (off + more):>11.3f} {unit}" for more in (0, ours, theirs)))
 
 
 native.main(measure)

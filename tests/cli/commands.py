@@ -1,8 +1,10 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
 """The reporting commands on a node made of files, and the command line itself."""
+import tempfile
+
 from lib import tap
-from lib.shell import run
+from lib.shell import read, run, sh
 from lib.tap import contains, equal, has, only
 from tree import PLANESTAT, Tree, small_node
 
@@ -109,6 +111,33 @@ def test_bad_usage_is_exit_3_with_a_correction():
 def test_failed_write_is_an_error():
     done = run(f"{PLANESTAT} --root {small_node().root} >/dev/full", check=False)
     equal(done.returncode, 3)
+
+
+def test_completion_offers_commands_and_only_their_own_options():
+    def complete(line):
+        script = ('. packaging/completion.bash; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1));'
+                  '_planestat "$1"; echo "${COMPREPLY[@]}"')
+        return sh(["bash", "-c", script, "bash", "build/planestat", *line.split(" ")]).split()
+
+    for line, offers in [("f", ["findings", "flows"]), ("map ", ["init", "check", "load"]),
+                         ("check --", ["--json", "--style"]), ("map init --r", ["--root"]),
+                         ("bench --lo", ["--loopback"]),
+                         ("check --style n", ["nagios", "nhc", "npd"]),
+                         ("diff gpu", []), ("--sn", ["--snapshot"])]:
+        equal((line, complete(line)), (line, offers))
+
+
+def test_install_has_a_page_for_each_command_and_uninstall_leaves_no_file():
+    with tempfile.TemporaryDirectory() as root:
+        make = ["env", "-u", "MAKEFLAGS", "make", "-s", f"DESTDIR={root}", "PREFIX=/opt/ps"]
+        sh([*make, "install"])
+        contains(sh(f"{root}/opt/ps/bin/planestat --version"), "planestat")
+        contains(read(f"{root}/opt/ps/lib/systemd/system/planestat.service"),
+                 "ExecStart=/opt/ps/bin/planestat agent")
+        for page, words in ("", "planes.yaml"), ("-map-load", "EXAMPLES"), ("-bench", "loopback"):
+            contains(read(f"{root}/opt/ps/share/man/man1/planestat{page}.1"), words)
+        sh([*make, "uninstall"])
+        equal(sh(f"find {root} ! -type d"), "")
 
 
 tap.main()

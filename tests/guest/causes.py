@@ -248,6 +248,7 @@ def test_rails_with_no_route_between_them():
 
 def test_a_locked_memory_limit_that_is_too_low():
     tap.need_linux("5.15", "verbs probe")
+
     def register(soft, hard):
         return connect(gid_index(RAIL0.device, RAIL0.a), RAIL0.b, options=["-m", str(MIB)],
                        prepare=lambda: sandbox.limit_memlock(soft, hard))

@@ -22,7 +22,7 @@ from lib.shell import ip, read, run, sh, spawn, stop, write
 from lib.tap import contains, defer, equal, eventually, has, only
 
 DEBUG = "/sys/kernel/debug"
-MAP = lab_map('  external: {ports: ["wire0", "bond*", "dummy*", "mlx5_*"]}\n')
+MAP = lab_map('  external: {ports: ["wire0", "bond[78]", "extra*", "mlx5_*"]}\n')
 READ_DEBUGFS = f"cat {DEBUG}/planestat/* >/dev/null 2>&1"
 LIBC = ctypes.CDLL(None, use_errno=True)
 
@@ -107,15 +107,16 @@ def test_devices_namespaces_and_bonds_come_and_go_during_reads():
         tap.enter_scope()
         hca = fakehca.add(f"mlx5_{n % 3}", ports=1 + n % 2)
         hca.own_qp()
-        ip("link add dummy0 up type dummy", "link add dummy1 type dummy", "link add bond7 type bond",
-           "link set dummy1 master bond7", "link set bond7 up", "netns add other")
+        ip("link add extra0 up type dummy", "link add extra1 type dummy",
+           "link add bond7 type bond",
+           "link set extra1 master bond7", "link set bond7 up", "netns add other")
         planestat("status")
         sh(f"rdma dev set {hca.name} name mlx5_9")
-        ip("link set dummy0 down", "link set dummy0 name dummy2", "link set dummy2 netns other",
+        ip("link set extra0 down", "link set extra0 name extra2", "link set extra2 netns other",
            f"link set {hca.netdev} netns other", "link set bond7 down", "link set bond7 name bond8")
         planestat("status")
         hca.remove()
-        ip("netns del other", "link del bond8", "link del dummy1")
+        ip("netns del other", "link del bond8", "link del extra1")
         assert tap.leave_scope()
     assert min(end() for end in ends) > 10
     eventually(lambda: equal([row["netdev"] for row in debugfs("ports")],
@@ -242,7 +243,8 @@ def test_a_driver_that_hangs():
     hung.fault("pma", "hang")
     eventually(lambda: contains(str(ask("status")["blind"]), "mlx5_0"), 60)
     before = only(debugfs("ports"), device="mlx5_1")["rdma_tx_bytes"]
-    eventually(lambda: equal(only(debugfs("ports"), device="mlx5_1")["rdma_tx_bytes"] > before, True))
+    eventually(lambda: equal(only(debugfs("ports"), device="mlx5_1")["rdma_tx_bytes"] > before,
+                             True))
     stop(recording)
 
     # Unloading waits for the driver, and holds up neither a job nor the network's configuration.
@@ -250,7 +252,7 @@ def test_a_driver_that_hangs():
     time.sleep(3)
     equal(remover.poll(), None)
     rdma.connect(RAIL0)
-    ip("link add dummy0 type dummy", "link del dummy0")
+    ip("link add extra0 type dummy", "link del extra0")
     hung.fault("pma", None)
     equal(remover.wait(60), 0)
 

@@ -6,7 +6,7 @@ import time
 from lib import fakehca, tap
 from lib.network import add_link
 from lib.product import NOBODY, SANITIZED, Agent, ask, debugfs, load_module, planestat
-from lib.shell import ip, sh, write
+from lib.shell import ip, run, sh, write
 from lib.tap import contains, defer, equal, eventually, has, only, slow
 
 MAP = 'planes: {inband: {ports: [mgmt0]}, compute: {ports: ["hca*"]}}'
@@ -220,6 +220,31 @@ def test_virtual_function_is_followed_into_a_container():
     eventually(lambda: has(compute(), rdma=counts(8400, 0), ip=counts(210, 0)))
     has(only(ask("status")["ports"], contained=True), device="vf_rdma", planes=["compute"])
     has(ask("findings"), findings=[])
+
+
+@slow
+def test_selftest_node_agrees_with_sysfs_and_ethtool_and_can_disagree():
+    def selftest():
+        done = run("/src/packaging/selftest-node", check=False)
+        return done.returncode, " ".join(done.stdout.split())
+
+    roce, infiniband = fakehca.add("mlx5_0"), fakehca.add("mlx5_1", mode="ib")
+    roce.set(pfc=8, rdma_tx_bytes=8 << 40, ip_rx_bytes=900, pause_rx=7, prio3_pause_tx=5,
+             symbol_errors=2)
+    infiniband.set(rdma_rx_bytes=4000, ip_rx_bytes=400, xmit_wait=9)
+    roce.rate(rdma_rx_bytes=4e9)
+    code, text = selftest()
+    equal((code, text.count("DIFFERS")), (0, 0))
+    contains(text, f"ok mlx5_0:1 port_xmit_data {8 << 40}", "ok mlx5_1:1 port_rcv_data 4000",
+             "ok mlx5_1:1 port_xmit_wait 9", f"ok {roce.netdev} rx_pause_frames 7",
+             f"ok {roce.netdev} tx_prio3_pause 5", f"ok {roce.netdev} rx_bytes 900",
+             "ok mgmt0 tx_bytes")
+
+    # An agent's total carries on through a reset.
+    Agent("--disable", "packets,owners,verbs", inferred=True)
+    roce.set(rdma_tx_bytes=0)
+    code, text = selftest()
+    equal((code, text.count("DIFFERS")), (2, 1))
 
 
 tap.main(fakehca.load)

@@ -173,7 +173,8 @@ def test_bad_requests_are_refused_and_the_tables_kept():
 
 
 def test_module_installed_by_dkms():
-    run(["tar", "-C", "/", "--keep-directory-symlink", "-xf", f"/src/build/lab/{os.uname().release}/dkms.tar"])
+    run(["tar", "-C", "/", "--keep-directory-symlink", "-xf",
+         f"/src/build/lab/{os.uname().release}/dkms.tar"])
     contains(sh("modinfo -n planestat"), "/updates/dkms/planestat.ko")
     run(["modprobe", "planestat"])
     defer(unload_module)

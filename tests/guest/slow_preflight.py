@@ -48,7 +48,8 @@ def test_gloo():
     gloo = collectives.gloo_chooser()
     for addresses, names, count in [
         (["192.0.2.11"], "", 1), (["203.0.113.139"], "", 1), (["127.0.1.1"], "", 1),
-        (["2001:db8:1::11"], "", 1), (["192.0.2.99"], "", 1), (["192.0.2.99", "198.51.100.11"], "", 1),
+        (["2001:db8:1::11"], "", 1), (["192.0.2.99"], "", 1),
+        (["192.0.2.99", "198.51.100.11"], "", 1),
         ([], "", 1), (["192.0.2.11"], "rail1", 1), (["192.0.2.11"], "rail0,stor0", 2),
         (["192.0.2.11"], "lo", 1), (["192.0.2.11"], "r", 1), (["192.0.2.11"], "rail", 0),
         (["192.0.2.11"], "=rail0", 0), (["192.0.2.11"], "^mgmt0", 0),
@@ -62,8 +63,10 @@ def test_gloo():
 
 def test_open_mpi():
     command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", "--mca", "pml", "ob1",
-               "--mca", "btl", "tcp,self", "--mca", "btl_base_verbose", "100", "--mca", "osc", "^ucx",
-               "--mca", "mpi_yield_when_idle", "1", "NPopenmpi", "-u", "1", "-n", "1", "-o", "/dev/null"]
+               "--mca", "btl", "tcp,self", "--mca", "btl_base_verbose", "100", "--mca", "osc",
+               "^ucx",
+               "--mca", "mpi_yield_when_idle", "1", "NPopenmpi", "-u", "1", "-n", "1", "-o",
+               "/dev/null"]
     equal([compare({f"OMPI_MCA_btl_tcp_if_{name}": value for name, value in lists.items()},
                    "Open MPI", r"using ipv4 interface (\S+)", command, "socket")
            for lists in [{}, {"include": "rail0,rail1"}, {"include": "203.0.113.0/25"},

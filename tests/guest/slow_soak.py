@@ -13,7 +13,8 @@ from lib.shell import read
 from lib.tap import equal
 
 MINUTES = int(os.environ.get("SOAK_MINUTES", 30))
-MAP = lab_map('  external: {ports: ["mlx5_*"]}\nthresholds: {leak_bytes: 256 KiB, window_seconds: 20}\n')
+MAP = lab_map('  external: {ports: ["mlx5_*"]}\nthresholds: '
+              '{leak_bytes: 256 KiB, window_seconds: 20}\n')
 COMMANDS = "status", "flows", "qps", "jobs", "ports", "check", "events", "doctor"
 
 

@@ -48,7 +48,7 @@ def test_a_clone_does_too():
     system = System("fresh")
     slowly(f"mkdir {system.files}/root && cp -a {work}/{OLD} {work}/{NEW} {system.files}/root")
     # A compiler is slow under emulation, so the command is built before the first boot.
-    system.sh(f"""apt-get -qq install --no-install-recommends make dkms linux-headers-amd64 >/dev/null
+    system.sh(f"""apt-get -qq install --no-install-recommends make dkms linux-headers-amd64
         for version in {OLD} {NEW}; do cd /root/$version; make -s deps clean; make -s -j2; done""")
     live(system, "clone")
 

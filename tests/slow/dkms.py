@@ -86,7 +86,8 @@ def test_vendor_ofed():
 
     # Headers that are another build's would give a module that loads, and misreads.
     system.sh("cd /usr/src; mv ofa_kernel-dkms away; mkdir ofa_kernel/default;"
-              f"sed 's/^0x./0xx/' away/*/{system.release}/Module.symvers >ofa_kernel/default/Module.symvers")
+              f"sed 's/^0x./0xx/' away/*/{system.release}/Module.symvers "
+              ">ofa_kernel/default/Module.symvers")
     contains(install(system), "does not build")
     contains(system.sh("cat /var/lib/dkms/planestat/*/*/*/log/make.log"), "is a vendor's")
 

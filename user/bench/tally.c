@@ -21,9 +21,12 @@ struct job {
 static void read_source(struct job_row *row, int (*read)(struct probe *probe), enum source source)
 {
 	struct probe probe = { .target.port = row->names };
+	int err;
 
 	reading_init(&probe.reading, source, now_ms());
-	if (read(&probe))
+	err = read(&probe);
+	probe_close_files(&probe);
+	if (err)
 		return;
 	row->reading.narrow |= probe.reading.narrow;
 	for (int i = 0; i < PS_COUNTERS; i++)

@@ -4,10 +4,7 @@
 
 __s64 event_clock_ms(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+	return (__s64)(clock_ns(CLOCK_REALTIME) / 1000000);
 }
 
 struct history_event event_now(const char *kind, const struct event_subject *subject)

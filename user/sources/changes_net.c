@@ -5,6 +5,7 @@
 #include "lib/thread.h"
 #include "sources/changes_links.h"
 #include "sources/changes_net.h"
+#include "sources/links.h"
 
 #define GROUPS                                                                       \
 	(RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR | RTMGRP_IPV4_ROUTE | \
@@ -47,11 +48,8 @@ static void handle(const struct nlmsghdr *message, void *context)
 static int dump_links(struct net_watch *w)
 {
 	NETLINK_REQUEST(buffer);
-	struct nlmsghdr *request =
-		netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
 
-	nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
-	return netlink_talk(w->route, request, handle, w, NULL);
+	return netlink_talk(w->route, links_request(buffer), handle, w, NULL);
 }
 
 /* Posts whatever differs from what is known. If it is disturbed, it asks for another. */

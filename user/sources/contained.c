@@ -72,13 +72,12 @@ void contained_read(struct netlink *route, struct node *node)
 		     read_namespace, &search, NULL);
 	own = own_id(route);
 	vec_for_each(nsid, &search.namespaces) {
-		struct nlmsghdr *request =
-			netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
+		struct nlmsghdr *request = links_request(buffer);
+
 		if (*nsid == own)
 			continue;
 		search.nsid = *nsid;
 		nla_put_u32(request, IFLA_TARGET_NETNSID, *nsid);
-		nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
 		netlink_talk(route, request, read_link, &search, NULL);
 	}
 	vec_free(&search.namespaces);

@@ -3,9 +3,14 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 #include "sources/files.h"
 
+/* A quarter of the usual limit on descriptors. */
+#define MOST_KEPT 256
+
 static const char *root;
+static unsigned int nr_kept;
 
 /* Formats the caller's last arguments into @path, under the root. */
 #define FORMAT_PATH(path, format)                                           \
@@ -47,20 +52,60 @@ int files_read(char *value, size_t size, const char *format, ...)
 	return read_line(path, value, size);
 }
 
-int files_read_number(__u64 *value, const char *format, ...)
+static int parse_number(const char *text, __u64 *value)
 {
-	char path[PATH_MAX], text[64];
-	int err;
-
-	FORMAT_PATH(path, format);
-	err = read_line(path, text, sizeof(text));
-	if (err)
-		return err;
 	/* Some drivers' counters read "N/A (no PMA)". */
 	if (!isdigit((unsigned char)*text))
 		return -ENODATA;
 	*value = strtoull(text, NULL, strncmp(text, "0x", 2) ? 10 : 16);
 	return 0;
+}
+
+int files_read_number(__u64 *value, const char *format, ...)
+{
+	char path[PATH_MAX], text[64];
+
+	FORMAT_PATH(path, format);
+	return read_line(path, text, sizeof(text)) ?: parse_number(text, value);
+}
+
+void files_drop(struct kept_file *file)
+{
+	if (!file->open)
+		return;
+	close(file->fd);
+	file->open = false;
+	__atomic_sub_fetch(&nr_kept, 1, __ATOMIC_RELAXED);
+}
+
+/* A tree's file may have been replaced. One in sysfs fails to read once its device has gone. */
+static bool is_replaced(int fd)
+{
+	struct stat info;
+
+	return root && (fstat(fd, &info) || !info.st_nlink);
+}
+
+int files_reread_number(struct kept_file *file, __u64 *value, const char *format, ...)
+{
+	char path[PATH_MAX], text[64] = "";
+	bool crowded = false;
+	int err;
+
+	if (file->open && is_replaced(file->fd))
+		files_drop(file);
+	if (!file->open) {
+		FORMAT_PATH(path, format);
+		file->fd = open(path, O_RDONLY | O_CLOEXEC);
+		if (file->fd < 0)
+			return -errno;
+		file->open = true;
+		crowded = __atomic_add_fetch(&nr_kept, 1, __ATOMIC_RELAXED) > MOST_KEPT;
+	}
+	err = pread(file->fd, text, sizeof(text) - 1, 0) < 0 ? -errno : parse_number(text, value);
+	if (err || crowded)
+		files_drop(file);
+	return err;
 }
 
 int files_resolve(char *resolved, const char *format, ...)

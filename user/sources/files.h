@@ -18,6 +18,15 @@ int files_read(char *value, size_t size, const char *format, ...) PRINTF(3, 4);
 /* A decimal or 0x number, perhaps with a unit after it. */
 int files_read_number(__u64 *value, const char *format, ...) PRINTF(2, 3);
 
+/* A counter's file, which stays open between reads, as finding it costs more than reading it. */
+struct kept_file {
+	int fd;
+	bool open;
+};
+
+int files_reread_number(struct kept_file *file, __u64 *value, const char *format, ...) PRINTF(3, 4);
+void files_drop(struct kept_file *file);
+
 /* Follows every link; @path has room for PATH_MAX. */
 int files_resolve(char *path, const char *format, ...) PRINTF(2, 3);
 

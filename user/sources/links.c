@@ -85,14 +85,21 @@ static void read_address(const struct nlmsghdr *message, void *context)
 	};
 }
 
+struct nlmsghdr *links_request(void *buffer)
+{
+	struct nlmsghdr *request =
+		netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
+
+	nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
+	return request;
+}
+
 static int dump_links(struct netlink *route, struct node *node, struct error *error)
 {
 	NETLINK_REQUEST(buffer);
-	struct nlmsghdr *request =
-		netlink_request(buffer, RTM_GETLINK, NLM_F_DUMP, sizeof(struct ifinfomsg));
+	struct nlmsghdr *request = links_request(buffer);
 	int err;
 
-	nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS);
 	node->links.n = 0;
 	node->addresses.n = 0;
 	err = netlink_talk(route, request, read_link, node, error);

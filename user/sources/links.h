@@ -13,6 +13,9 @@
 /* @route is a NETLINK_ROUTE socket, or NULL under --root. */
 int links_read(struct netlink *route, struct node *node, struct error *error);
 
+/* Starts a dump of every netdev, without its statistics, which would reach its driver. */
+struct nlmsghdr *links_request(void *buffer);
+
 struct netdev_count {
 	char netdev[PS_NETDEV_NAME];
 	struct ps_count count[PS_DIRECTIONS];

@@ -4,6 +4,7 @@
 #define PLANESTAT_SOURCES_PROBE_H
 
 #include "model/reading.h"
+#include "sources/files.h"
 
 enum probe_kind {
 	PROBE_DATA, /* the standard counters, from sysfs, where the module does not read them */
@@ -22,6 +23,12 @@ struct probe_target {
 	bool pause_is_sampled; /* by the module */
 };
 
+struct statistic_file {
+	struct word name;
+	int counter;
+	struct kept_file file;
+};
+
 struct probe {
 	struct probe_target target;
 	struct reading reading; /* initialised before each read */
@@ -31,6 +38,9 @@ struct probe {
 	/* Kept from one read to the next: */
 	unsigned int reads;
 	struct ps_backoff backoff[PS_STANDARD_COUNTERS];
+	struct kept_file files[PS_STANDARD_COUNTERS];
+	VEC(struct statistic_file) statistic_files; /* of a --root tree */
+	bool narrow;
 	__u32 device_index; /* plus one, once it is known */
 	__u32 nr_statistics;
 	int statistics[PS_COUNTERS]; /* each counter's index in "ethtool -S", or -1 */
@@ -46,5 +56,7 @@ int probe_device(struct probe *probe);
 int probe_ethtool(struct probe *probe);
 int probe_contained(struct probe *probe);
 int probe_qps(struct probe *probe);
+
+void probe_close_files(struct probe *probe);
 
 #endif

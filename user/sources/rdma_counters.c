@@ -25,8 +25,9 @@ static int read_standard(struct probe *probe, unsigned int first, unsigned int e
 	for (unsigned int i = first; i < end; i++) {
 		if (ms < probe->backoff[i].until_ms)
 			continue;
-		if (files_read_number(&probe->reading.raw[i], PORT "/counters/%s", port->device,
-				      port->rdma_port, standard_files[i]))
+		if (files_reread_number(&probe->files[i], &probe->reading.raw[i],
+					PORT "/counters/%s", port->device, port->rdma_port,
+					standard_files[i]))
 			ps_back_off(&probe->backoff[i], ms, 1000);
 		else
 			probe->backoff[i] = (struct ps_backoff){ 0 };
@@ -39,13 +40,15 @@ int probe_data(struct probe *probe)
 	const struct ps_port *port = &probe->target.port;
 	__u64 *raw = probe->reading.raw;
 
+	/* sysfs does not give the width, but only wide counters come with this one. */
+	if (!probe->files[PS_RDMA_BYTES].open)
+		probe->narrow = !files_exist(PORT "/counters/unicast_xmit_packets", port->device,
+					     port->rdma_port);
+	probe->reading.narrow = probe->narrow;
 	read_standard(probe, PS_RDMA_BYTES, PS_XMIT_WAIT);
 	for (unsigned int i = PS_RDMA_BYTES; i < PS_XMIT_WAIT; i++)
 		if (raw[i] != PS_UNKNOWN)
 			raw[i] *= PS_DATA_WORD;
-	/* sysfs does not give the width, but only wide counters come with this one. */
-	probe->reading.narrow =
-		!files_exist(PORT "/counters/unicast_xmit_packets", port->device, port->rdma_port);
 	return 0;
 }
 
@@ -61,22 +64,43 @@ static void add_statistic(struct reading *reading, int counter, __u64 value)
 			value + (reading->raw[counter] == PS_UNKNOWN ? 0 : reading->raw[counter]);
 }
 
-static int read_statistic_files(struct probe *probe)
+static void find_statistic_files(struct probe *probe)
 {
 	const struct ps_port *port = &probe->target.port;
 	CLEANUP(closedirp)
 	DIR *dir = files_list(PORT "/hw_counters", port->device, port->rdma_port);
 	const struct dirent *entry;
-	__u64 value;
 
 	while ((entry = files_next(dir))) {
-		int counter = device_counter_named(entry->d_name);
+		struct statistic_file found = { .counter = device_counter_named(entry->d_name) };
 
-		if (counter >= 0 && !files_read_number(&value, PORT "/hw_counters/%s", port->device,
-						       port->rdma_port, entry->d_name))
-			add_statistic(&probe->reading, counter, value);
+		copy_name(found.name.s, entry->d_name);
+		if (found.counter >= 0)
+			*vec_push(&probe->statistic_files) = found;
 	}
+}
+
+static int read_statistic_files(struct probe *probe)
+{
+	const struct ps_port *port = &probe->target.port;
+	__u64 value;
+
+	if (!probe->statistic_files.n)
+		find_statistic_files(probe);
+	vec_for_each(each, &probe->statistic_files)
+		if (!files_reread_number(&each->file, &value, PORT "/hw_counters/%s", port->device,
+					 port->rdma_port, each->name.s))
+			add_statistic(&probe->reading, each->counter, value);
 	return 0;
+}
+
+void probe_close_files(struct probe *probe)
+{
+	for (int i = 0; i < PS_STANDARD_COUNTERS; i++)
+		files_drop(&probe->files[i]);
+	vec_for_each(each, &probe->statistic_files)
+		files_drop(&each->file);
+	vec_free(&probe->statistic_files);
 }
 
 struct search {

@@ -90,10 +90,7 @@ static void read_connection(struct listing *listing, const struct nlattr *entry)
 {
 	const char *module = netlink_string(FIELD(entry, RES_KERN_NAME));
 	struct ps_qp *qp, key = { .qpn = netlink_number(FIELD(entry, RES_LQPN)) };
-	union {
-		struct sockaddr_in in;
-		struct sockaddr_in6 in6;
-	} peer;
+	union socket_address peer;
 
 	qp = bsearch(&key, listing->qps->at + listing->first, listing->qps->n - listing->first,
 		     sizeof(key), by_qpn);

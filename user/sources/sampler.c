@@ -71,6 +71,7 @@ static void *run(void *context)
 			;
 	}
 	pthread_mutex_unlock(&s->lock);
+	probe_close_files(&s->probe);
 	vec_free(&s->qps);
 	free(s);
 	return NULL;

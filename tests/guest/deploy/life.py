@@ -79,7 +79,8 @@ def test_first_boot_takes_options_and_a_cpu():
           "[Service]\nCPUAffinity=1\nWatchdogSec=8\n")
     sh("systemctl daemon-reload && systemctl restart planestat")
     equal(metrics.values(metrics.scrape(), "build_info", version=OLD), [1])
-    contains(read(f"/proc/{service('MainPID')}/status"), "Cpus_allowed_list:\t1\n", "NoNewPrivs:\t1")
+    contains(read(f"/proc/{service('MainPID')}/status"), "Cpus_allowed_list:\t1\n",
+             "NoNewPrivs:\t1")
     contains(planestat("events", user=1234, group=1234, extra_groups=[4]).stdout, "GPU traffic")
     assert float(sh("systemd-analyze security planestat").split(": ")[-1].split()[0]) < 5
 

@@ -74,11 +74,13 @@ def limit_rate(netdev, mbit):
 
 def limit_address(netdev, address, mbit, others_mbit):
     """What is sent from or to that address has a rate of its own."""
-    change(f"tc qdisc add dev {netdev} root handle 1: htb default 1", f"tc qdisc del dev {netdev} root")
+    change(f"tc qdisc add dev {netdev} root handle 1: htb default 1",
+           f"tc qdisc del dev {netdev} root")
     for number, rate in (1, others_mbit), (2, mbit):
         run(f"tc class add dev {netdev} parent 1: classid 1:{number} htb rate {rate}mbit burst 32k")
     for end in "src", "dst":
-        run(f"tc filter add dev {netdev} parent 1: protocol ip u32 match ip {end} {address} flowid 1:2")
+        run(f"tc filter add dev {netdev} parent 1: protocol ip u32 match ip {end} {address} flowid "
+            "1:2")
 
 
 def set_mtu(netdev, mtu):

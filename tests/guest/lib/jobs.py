@@ -152,6 +152,10 @@ def in_thread(function, *args, **options):
     assert done.wait(60)
 
 
+def in_background(function, *args, **options):
+    threading.Thread(target=function, args=args, kwargs=options, daemon=True).start()
+
+
 def queue_pair(device, gid_index, peer):
     _kept.append(uverbs.Context(device))
     _kept[-1].connect(peer="::ffff:" + peer, gid_index=int(gid_index))

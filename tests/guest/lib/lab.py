@@ -14,7 +14,8 @@ def slowly(command, **options):
 
 def ask(question):
     """Of tests/lab's own shell functions."""
-    return slowly(["bash", "-c", f". tests/lab/common.sh; . tests/lab/debian.sh; {question}"]).strip()
+    return slowly(["bash", "-c",
+                   f". tests/lab/common.sh; . tests/lab/debian.sh; {question}"]).strip()
 
 
 def scratch():

@@ -2,13 +2,14 @@
 """Real RDMA clients."""
 import glob
 import ipaddress
+import os
 
 from . import peer
 from .shell import read, spawn
 from .tap import contains, eventually
 
 PERFTEST_PORT = 18515
-QPMAKE = "/opt/kselftest/planestat/qpmake"
+QPMAKE = os.path.dirname(os.path.dirname(__file__)) + "/qpmake"
 
 
 def gid_index(device, address):

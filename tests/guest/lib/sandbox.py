@@ -37,11 +37,12 @@ def isolate():
 
 
 def contain(image, mounts, capabilities):
-    """As runc does for a pod with the host's network and processes. A mount is (from, to, read-only)."""
+    """As runc does with the host's network and processes. A mount is (from, to, read-only)."""
     _call(LIBC.unshare(NEWNS | NEWCGROUP | NEWIPC))
     mount("none", "/", flags=REC | PRIVATE)
     mount(image, image, flags=BIND)
-    for kind, target, flags in ("proc", "/proc", 0), ("sysfs", "/sys", READ_ONLY), ("tmpfs", "/dev", 0):
+    for kind, target, flags in [("proc", "/proc", 0), ("sysfs", "/sys", READ_ONLY),
+                                ("tmpfs", "/dev", 0)]:
         os.makedirs(image + target, exist_ok=True)
         mount(kind, image + target, kind, flags)
     for source, target, read_only in mounts + [("/proc/sys", "/proc/sys", True)]:

@@ -71,7 +71,8 @@ def cpus(hcas):
         """What is neither free, nor any process's or file's."""
         write("/proc/sys/vm/drop_caches", "2")
         write("/proc/sys/vm/stat_refresh", "1")
-        sizes = {line.split(":")[0]: int(line.split()[1]) for line in read("/proc/meminfo").splitlines()}
+        sizes = {line.split(":")[0]: int(line.split()[1])
+                 for line in read("/proc/meminfo").splitlines()}
         return sum(sizes[name] for name in ("SUnreclaim", "VmallocUsed", "Percpu")) / 1024
 
     before = kernel_mib()
@@ -79,7 +80,8 @@ def cpus(hcas):
     frames.transmit("wire0", timing.flows(1000))
     time.sleep(6)
     print(f"CPUs {read('/sys/devices/system/cpu/possible').strip()}, {os.cpu_count()} online: "
-          f"{kernel_mib() - before:.1f} MiB of the kernel's memory, {timing.resident_mb(pid):.1f} MB "
+          f"{kernel_mib() - before:.1f} MiB of the kernel's memory, {timing.resident_mb(pid):.1f} "
+          "MB "
           f"resident, {1000 * timing.share_of_a_core(pid, 20):.2f} ms a second")
 
 

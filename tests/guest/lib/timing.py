@@ -64,4 +64,5 @@ def show(columns):
     """Each is a title, and its figures by their names."""
     print(f"\n{'':<24}" + "".join(f"{title:>14}" for title in columns))
     for name in next(iter(columns.values())):
-        print(f"{name:<24}" + "".join(f"{column[name]:>14.3f}" for column in columns.values()), flush=True)
+        print(f"{name:<24}"
+              + "".join(f"{column[name]:>14.3f}" for column in columns.values()), flush=True)
