@@ -6,8 +6,6 @@
  * Only exported functions are probed, as the compiler may inline any other.
  * The handlers run inside the caller's call, so its arguments stay valid.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/cred.h>
 #include <linux/if_vlan.h>
 #include <linux/kprobes.h>
@@ -196,7 +194,7 @@ int ps_probes_init(void)
 			unregister_kprobe(&destroy_probe);
 	}
 	if (err)
-		pr_err("cannot probe ib_core's queue-pair calls: %d\n", err);
+		pr_err(KBUILD_MODNAME ": cannot probe ib_core's queue-pair calls: %d\n", err);
 	return err;
 }
 

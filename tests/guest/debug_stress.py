@@ -146,6 +146,13 @@ def test_queue_pair_churn_and_killed_owners_under_map_reloads():
     eventually(lambda: equal(port("mgmt0")["misrouted"]["flows"], before + 50))
 
 
+def fail_only_under(start, end):
+    for name, value in [("require-start", hex(start)), ("require-end", hex(end)),
+                        ("stacktrace-depth", "32"), ("verbose", "0"), ("ignore-gfp-wait", "N")]:
+        for kind in "failslab", "fail_page_alloc":
+            write(f"{DEBUG}/{kind}/{name}", value)
+
+
 def each_allocation_fails(action):
     """Fails the first, then the second... Returns what each run returned, or its errno."""
     outcomes = []
@@ -164,29 +171,32 @@ def each_allocation_fails(action):
 
 @stressed
 def test_each_allocation_fails_in_turn():
-    for kind in "failslab", "fail_page_alloc":
-        write(f"{DEBUG}/{kind}/verbose", "0")
-    write(f"{DEBUG}/failslab/ignore-gfp-wait", "N")
     hca = fakehca.add("mlx5_0")
     load_module()
     eventually(lambda: has(only(debugfs("ports"), device="mlx5_0"), planes="external"))
 
-    for name in os.listdir(f"{DEBUG}/planestat"):
+    text = [int(line.split()[0], 16)
+            for line in sh("grep -i ' t .*planestat]' /proc/kallsyms").splitlines()]
+    fail_only_under(min(text), max(text))
+    for name in "planes", "ports", "pause", "misrouted":
         contains(each_allocation_fails(lambda: read(f"{DEBUG}/planestat/{name}")), errno.ENOMEM)
 
     context = uverbs.Context(hca.name)
     defer(context.close)
-    connected = [made for made in each_allocation_fails(context.connect) if isinstance(made, tuple)]
-    # The module's own failure does not fail the job's call.
-    assert len(connected) > 1 and all(only(debugfs("qps"), qpn=qpn) for _, qpn in connected)
+    # The module's own failure does not fail the job's call, and it makes the record at the next.
+    outcomes = each_allocation_fails(context.connect)
+    assert len(outcomes) > 1 and all(only(debugfs("qps"), qpn=qpn) for _, qpn in outcomes)
 
     link, family = genl.open_family()
     link.settimeout(2)
     for command in genl.GET_QPS, genl.GET_COUNTS, genl.START_TRACE, genl.READ_TRACE:
-        each_allocation_fails(lambda: genl.request(link, family, command))
+        outcomes = each_allocation_fails(lambda: genl.request(link, family, command)[0])
+        assert errno.ENOMEM in outcomes and outcomes[-1] == 0, (command, outcomes)
     link.close()
     unload_module()
 
+    initcall = sh("sort /proc/kallsyms | grep -A1 ' do_one_initcall$'").splitlines()
+    fail_only_under(*[int(line.split()[0], 16) for line in initcall])
     with open(MODULE, "rb") as file:
         def load():
             result = LIBC.syscall(313, file.fileno(), b"", 0) and ctypes.get_errno()

@@ -5,6 +5,8 @@
 /* Above the largest message of a dump, and the module's counts for every port. */
 #define RECEIVE_BUFFER (72 << 10)
 
+#define MAX_ERRNO 4095
+
 struct netlink *netlink_open(int bus, unsigned int groups)
 {
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = groups };
@@ -73,6 +75,8 @@ static int outcome(const struct nlmsghdr *last, struct error *error)
 
 	if (nlmsg_len(last) >= sizeof(err))
 		memcpy(&err, nlmsg_data(last), sizeof(err));
+	if (err > 0 || err < -MAX_ERRNO)
+		err = -EPROTO;
 	if (last->nlmsg_flags & NLM_F_ACK_TLVS)
 		words = netlink_string(netlink_find(last, header, NLMSGERR_ATTR_MSG));
 	return err ? fail(error, err, "%s", *words ? words : strerror(-err)) : 0;
