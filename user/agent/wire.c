@@ -4,6 +4,9 @@
 /* Well above the tables' limits; it only bounds what a reader allocates. */
 #define MAX_RECORDS (1 << 20)
 
+/* Memory is taken as the records arrive, and not on the word of their count. */
+#define STEP_RECORDS 256
+
 struct wire_hello wire_hello(unsigned int want)
 {
 	struct wire_hello hello = { PLANESTAT_VERSION, sizeof(struct summary), want };
@@ -42,11 +45,12 @@ int wire_receive(struct model *model, wire_mover *receive, void *context)
 	int err = receive(&model->s, sizeof(model->s), context);
 	size_t n = 0;
 
-#define RECEIVE(list, type)                           \
-	err = err ?: receive(&n, sizeof(n), context); \
-	err = err ?: n > MAX_RECORDS ? -EMSGSIZE : 0; \
-	if (!err && n)                                \
-		err = receive(vec_extend(&model->list, n), n * sizeof(*model->list.at), context);
+#define RECEIVE(list, type)                                                                   \
+	err = err ?: receive(&n, sizeof(n), context);                                         \
+	err = err ?: n > MAX_RECORDS ? -EMSGSIZE : 0;                                         \
+	for (size_t step; !err && (step = MIN(n, STEP_RECORDS)); n -= step)                   \
+		err = receive(vec_extend(&model->list, step), step * sizeof(*model->list.at), \
+			      context);
 	MODEL_ALL_LISTS(RECEIVE)
 	return err;
 }
