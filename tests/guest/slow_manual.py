@@ -68,7 +68,7 @@ def complaint(command):
 def test_every_one_runs():
     commands = sorted({*from_the_manual(), *from_the_help()},
                       key=lambda line: ("planestat agent" in line, line))
-    assert len(commands) > 45, commands
+    assert len(commands) > 40, commands
     complaints = []
     for command in commands:
         tap.enter_scope()

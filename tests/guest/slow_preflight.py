@@ -68,7 +68,7 @@ def test_open_mpi():
                "--mca", "mpi_yield_when_idle", "1", "NPopenmpi", "-u", "1", "-n", "1", "-o",
                "/dev/null"]
     equal([compare({f"OMPI_MCA_btl_tcp_if_{name}": value for name, value in lists.items()},
-                   "Open MPI", r"using ipv4 interface (\S+)", command, "socket")
+                   "Open MPI", r"using ipv. interface (\S+)", command, "socket")
            for lists in [{}, {"include": "rail0,rail1"}, {"include": "203.0.113.0/25"},
                          {"exclude": "lo,mgmt0"}, {"exclude": "mgmt0"}]], [4, 2, 1, 3, 4])
 

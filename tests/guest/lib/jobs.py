@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Processes that look like a job's: in its cgroups, with a GPU open, and doing as they are told."""
+import ctypes
 import multiprocessing
 import os
 import socket
@@ -14,6 +15,7 @@ from .tap import defer
 GPU = "/dev/nvidia0"
 V2, V1 = "/sys/fs/cgroup", "/run/cgroup-v1"
 USER = 65534
+PR_SET_DUMPABLE = 4
 CONTAINER = "9d3b" + "0123456789abcdef" * 3 + "fedcba987654"
 POD = "1f0c2a6e-7b1d-4c55-9e0a-3d2f8b6c4a10"
 
@@ -74,6 +76,8 @@ class Rank:
             if cgroup:
                 join(cgroup)
             os.setuid(uid)
+            # As after an exec, its files in /proc are its user's.
+            ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 1)
             if gpu:
                 hold(device)
             pipe = type(theirs)(fd)
