@@ -2,11 +2,15 @@
 /*
  * Tables for a person to read. Each works from a copy, so no lock is held
  * while it prints. The files are read-only, which lockdown requires.
+ *
+ * Their file operations are debugfs's own. With ours, a file that was open
+ * would keep the module, and so ib_core, from unloading; and one that was
+ * opened just as it began to would trip a WARN() in debugfs.
  */
 #include <linux/ctype.h>
 #include <linux/debugfs.h>
+#include <linux/device.h>
 #include <linux/mm.h>
-#include <linux/module.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include "planestat.h"
@@ -19,6 +23,7 @@
 	"           pid      peer                       tclass verdict\n"
 
 static struct dentry *directory;
+static struct device *owner; /* of what debugfs allocates for each file */
 
 /* Any user can name a process, so a name never reaches a terminal raw. */
 static void put_name(struct seq_file *s, const char *name)
@@ -286,30 +291,40 @@ static const struct table tables[] = {
 
 static int table_show(struct seq_file *s, void *unused)
 {
-	const struct table *table = s->private;
 	struct ps_report *report = ps_report_new();
+	const struct table *table = tables;
 	int err;
 
 	if (!report)
 		return -ENOMEM;
+	while (strcmp(table->name, file_dentry(s->file)->d_name.name))
+		table++;
 	put_source(s, report);
 	err = table->show(s, report);
 	kvfree(report);
 	return err;
 }
-DEFINE_SHOW_ATTRIBUTE(table);
 
-void ps_debugfs_init(void)
+int ps_debugfs_init(void)
 {
 	unsigned int i;
 
-	directory = debugfs_create_dir("planestat", NULL);
+	owner = root_device_register(KBUILD_MODNAME);
+	if (IS_ERR(owner))
+		return PTR_ERR(owner);
+	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	if (IS_ERR(directory))
+		return 0;
+
+	/* The files cannot be given a mode, and some sites open debugfs to all. */
+	d_inode(directory)->i_mode &= ~0077;
 	for (i = 0; i < ARRAY_SIZE(tables); i++)
-		debugfs_create_file(tables[i].name, 0400, directory, (void *)&tables[i],
-				    &table_fops);
+		debugfs_create_devm_seqfile(owner, tables[i].name, directory, table_show);
+	return 0;
 }
 
 void ps_debugfs_exit(void)
 {
 	debugfs_remove(directory);
+	root_device_unregister(owner);
 }

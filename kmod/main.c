@@ -26,9 +26,14 @@ static int __init ps_init(void)
 	err = ps_netlink_init();
 	if (err)
 		goto err_record;
-	ps_debugfs_init();
+	err = ps_debugfs_init();
+	if (err)
+		goto err_netlink;
 	return 0;
 
+err_netlink:
+	ps_events_stop();
+	ps_netlink_exit();
 err_record:
 	/* One family may have been answering before the other failed. */
 	ps_events_stop();

@@ -156,7 +156,7 @@ void ps_netlink_exit(void);
 int ps_netlink_send_events(u32 portid, const struct ps_qp *qps, unsigned int n);
 
 /* debugfs.c */
-void ps_debugfs_init(void);
+int ps_debugfs_init(void);
 void ps_debugfs_exit(void);
 
 #endif

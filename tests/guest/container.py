@@ -23,15 +23,13 @@ IMAGE, CONFIG_MAP = "/tmp/image", "/tmp/config-map"
 
 
 def setup():
+    tap.need_linux("5.11", "BPF map that a container's locked-memory limit allows")
     for path in f"{IMAGE}/usr/bin", CONFIG_MAP:
         os.makedirs(path)
     shutil.copy("/src/build/planestat-static", f"{IMAGE}/usr/bin/planestat")
     # As systemd does, on any node.
     sh("mountpoint -q /sys/fs/bpf || mount -t bpf bpf /sys/fs/bpf")
     load_module()
-    # As udev's rules would.
-    sh("chmod 666 /dev/infiniband/uverbs*")
-    tap.defer(sh, "chmod 600 /dev/infiniband/uverbs*")
 
 
 def start(capabilities=GRANTED, planes=MAP):

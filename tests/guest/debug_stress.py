@@ -127,14 +127,12 @@ def test_200_loads_and_unloads_under_traffic_with_readers():
         for _ in range(200):
             equal(insmod(file), 0)
             time.sleep(random.random() / 2)
-            # A reader holds the module for a moment.
+            # A netlink request holds the module for a moment.
             while refusal := rmmod():
                 equal(refusal, errno.EWOULDBLOCK)
     assert min(end() for end in ends) > 100, [end() for end in ends]
 
     load_module()
-    with open(f"{DEBUG}/planestat/qps"):
-        equal(rmmod(), errno.EWOULDBLOCK)
     eventually(lambda: has(only(debugfs("ports"), netdev="mgmt0"), planes="inband"))
     pid = rdma.connect(MGMT).pid
     has(only(debugfs("qps"), pid=pid), verdict="gpu-leak-rdma")

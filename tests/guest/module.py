@@ -49,6 +49,19 @@ def test_debugfs_with_no_agent():
     eventually(agrees)
 
 
+def test_debugfs_is_roots_alone_and_an_open_file_holds_nothing_up():
+    load_with_map()
+    os.chmod("/sys/kernel/debug", 0o755)
+    defer(os.chmod, "/sys/kernel/debug", 0o700)
+    contains(run("cat /sys/kernel/debug/planestat/qps", check=False, **NOBODY).stdout, "denied")
+    with open("/sys/kernel/debug/planestat/qps") as file:
+        unload_module()
+        try:
+            raise AssertionError(f"a module that has gone said {file.read()!r}")
+        except OSError as error:
+            equal(error.errno, errno.EIO)
+
+
 def test_process_name_cannot_reach_the_terminal():
     load_with_map()
     os.symlink(rdma.QPMAKE, "/tmp/\x1b[2J x")

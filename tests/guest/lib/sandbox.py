@@ -103,8 +103,12 @@ def device_cgroup(*majors):
         code += op(0x95)
     code += op(0xb4) + op(0x95)
     text, licence = ctypes.create_string_buffer(code), ctypes.create_string_buffer(b"GPL")
+    # Before Linux 5.11, the agent's maps count against root's limit.
+    limits = resource.getrlimit(resource.RLIMIT_MEMLOCK)
+    limit_memlock(resource.RLIM_INFINITY, resource.RLIM_INFINITY)
     program = _bpf(5, struct.pack("IIQQ", 15, len(code) // 8, ctypes.addressof(text),
                                   ctypes.addressof(licence)))
+    limit_memlock(*limits)
     path = f"{CGROUP}{len(majors)}"
     os.mkdir(path)
     defer(sh, f"[ ! -d {path} ] || rmdir {path}")
