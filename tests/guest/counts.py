@@ -11,7 +11,7 @@ import struct
 import time
 
 from lib import frames, openings, peer, rdma, tap, traffic
-from lib.counts import agrees, own_counters
+from lib.counts import agrees, own_counters, tracked_flows
 from lib.network import LINKS, MGMT, RAIL0, STOR, add_link, add_vlan
 from lib.product import (SANITIZED, Agent, ask, debugfs, finding_of, lab_map, load_module, plane,
                          port)
@@ -294,10 +294,7 @@ def test_full_table_keeps_totals_exact_and_recovers():
     contains(run(["planestat"]).stdout, "found the flow table full")
     contains(only(ask("findings")["blind"])["reason"], "overflowed")
 
-    def tracked():
-        return int(only(ask("doctor")["checks"], name="agent")["detail"].split()[3])
-
-    eventually(lambda: equal(tracked() < 100, True), 40)
+    eventually(lambda: equal(tracked_flows() < 100, True), 40)
     time.sleep(6)
     untracked = port("mgmt0")["untracked"]
     traffic.pour(idle, 20 * MIB)

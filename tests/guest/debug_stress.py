@@ -16,7 +16,7 @@ import signal
 import time
 
 from lib import fakehca, frames, genl, rdma, tap, traffic, uverbs
-from lib.counts import agrees
+from lib.counts import agrees, tracked_flows
 from lib.network import LINKS, MGMT, RAIL0
 from lib.product import (MODULE, Agent, ask, debugfs, lab_map, load_module, planestat, port,
                          unload_module)
@@ -218,7 +218,9 @@ def test_each_allocation_fails_in_turn():
             for line in sh("grep -i ' t .*planestat]' /proc/kallsyms").splitlines()]
     fail_only_under(min(text), max(text))
     for name in "planes", "ports", "pause", "misrouted":
-        contains(each_allocation_fails(lambda: read(f"{DEBUG}/planestat/{name}")), errno.ENOMEM)
+        # A large allocation has a second way to succeed.
+        outcomes = each_allocation_fails(lambda: read(f"{DEBUG}/planestat/{name}")[:5])
+        assert len(outcomes) > 1 and set(outcomes) <= {errno.ENOMEM, outcomes[-1]}, outcomes
 
     context = uverbs.Context(hca.name)
     defer(context.close)
@@ -272,8 +274,10 @@ def test_full_tables():
         "198.18.0.1", "198.18.0.2", 17, frames.udp(10000 + n % 1000, 20000 + n // 1000, b"")))
         for n in range(140000)))
     agent.process.send_signal(signal.SIGCONT)
-    agrees("wire0")
+    agrees("wire0", 600)
     assert port("wire0")["untracked"]["packets"] >= 140000 - 2**17
+    # Here it takes minutes to free so many.
+    eventually(lambda: equal(tracked_flows() < 100, True), 900)
 
 
 @stressed

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """planestat's counts for a netdev, and the netdev's own."""
-from .product import port
+from .product import ask, port
 from .shell import read
-from .tap import equal, eventually
+from .tap import equal, eventually, only
 
 COUNTERS = "tx_packets", "tx_bytes", "rx_packets", "rx_bytes"
 
@@ -20,3 +20,7 @@ def our_counters(netdev):
 
 def agrees(netdev, seconds=15):
     eventually(lambda: equal(our_counters(netdev), own_counters(netdev)), seconds)
+
+
+def tracked_flows():
+    return int(only(ask("doctor")["checks"], name="agent")["detail"].split()[3])

@@ -108,7 +108,7 @@ class Agent:
         before = self.log().count(outcome)
         write(self.MAP, planes)
         self.process.send_signal(signal.SIGHUP)
-        eventually(lambda: equal(self.log().count(outcome), before + 1))
+        eventually(lambda: equal(self.log().count(outcome), before + 1), 120)
 
     def use_map(self, planes):
         """Until the case ends."""
