@@ -190,6 +190,12 @@ static int counter_keep(struct rdma_counter *counter)
 	return 0;
 }
 
+#ifdef HAVE_DMA_HANDLES
+static void counter_init(struct rdma_counter *counter)
+{
+}
+#endif
+
 const struct ib_device_ops fh_qp_counter_ops = {
 	.counter_bind_qp = counter_bind_qp,
 	.counter_unbind_qp = counter_unbind_qp,
@@ -197,6 +203,7 @@ const struct ib_device_ops fh_qp_counter_ops = {
 	.counter_update_stats = counter_keep,
 	.counter_dealloc = counter_keep,
 #ifdef HAVE_DMA_HANDLES
+	.counter_init = counter_init,
 	INIT_RDMA_OBJ_SIZE(rdma_counter, fh_counter_set, core),
 #endif
 };
