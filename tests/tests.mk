@@ -129,7 +129,7 @@ bench: lab
 C_FILES = $(shell find bpf include kmod packaging tests user -name '*.[ch]')
 BPF_FILES = $(filter %.bpf.c,$(C_FILES))
 USER_FILES = $(filter-out kmod/% tests/fakehca/% %.h $(BPF_FILES),$(C_FILES))
-SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(bash|busybox)| shellcheck shell)' .ci packaging tests)
+SHELL_FILES = $(shell grep -rlE '^\#(!/bin/(bash|busybox|sh)| shellcheck shell)' .ci kmod packaging tests)
 
 format:
 	clang-format -i $(C_FILES)

@@ -11,4 +11,4 @@ $(obj)/features.h: $(trials) FORCE
 
 $(addprefix $(obj)/,$(objects)): $(obj)/features.h
 targets += features.h
-ccflags-y += -iquote $(obj)
+ccflags-y += -I$(obj)

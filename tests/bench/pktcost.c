@@ -88,7 +88,7 @@ static double measure_alone(const struct load *load, enum program program)
 		port[13] = 0x02;
 	if (load->tagged && program != BASELINE) {
 		memmove(frame + 16, frame + 12, sizeof(frame) - 16);
-		memcpy(frame + 12, "\x81\0\0\7", 4);
+		memcpy(frame + 12, (const unsigned char[]){ 0x81, 0, 0, 7 }, 4);
 		port += 4;
 	}
 	if (load->gso) {

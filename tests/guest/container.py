@@ -9,9 +9,9 @@ import yaml
 
 from lib import jobs, openings, rdma, sandbox, tap
 from lib.network import MGMT, RAIL0
-from lib.product import Agent, ask, finding_of, lab_map, load_module, planestat
+from lib.product import Agent, ask, finding_of, findings_of, lab_map, load_module, planestat
 from lib.shell import read, run, sh, write
-from lib.tap import contains, equal, eventually, has, only
+from lib.tap import contains, equal, has, only
 
 SHIPPED = "/src/packaging/kubernetes"
 POD = only(list(yaml.safe_load_all(read(f"{SHIPPED}/daemonset.yaml"))),
@@ -55,18 +55,23 @@ def monitor():
     return run([f"{IMAGE}/usr/bin/planestat", *rule["args"]], check=False).returncode
 
 
-def test_it_names_the_pod_and_the_cause_and_leaves_nothing():
+def older_job():
+    """Returns how to make it leak with no signature."""
     elder = jobs.Rank(jobs.pod())
     number = elder.call(jobs.connect, MGMT.b, opening=openings.UNSIGNED["Gloo"])
     elder.call(jobs.connect, MGMT.b, 29500)
+    return lambda: elder.call(jobs.pour, number, 2 << 20) or findings_of(elder.pid)
+
+
+def test_it_names_the_pod_and_the_cause_and_leaves_nothing():
+    leak = older_job()
     agent = start()
     answer = ask("doctor")
     equal([layer for layer in ("packets", "owners", "module", "map")
            if not only(answer["checks"], name=layer)["available"]], [])
     equal((answer["blind"], monitor()), ([], 0))
 
-    elder.call(jobs.pour, number, 2 << 20)
-    has(eventually(lambda: finding_of(elder.pid)), pod=jobs.POD, inferred=True)
+    has(only(leak()), pod=jobs.POD, inferred=True)
     contains(cause_of_a_leak(), "device cgroup denies it")
     has(finding_of(rdma.connect(MGMT).pid), code="gpu-leak-rdma", peers=[MGMT.b])
     rdma.connect(RAIL0)
@@ -84,12 +89,13 @@ def test_the_monitor_reports_the_nodes_own_fault():
 
 
 @tap.slow
-def test_each_capability_for_causes_is_needed():
+def test_each_capability_beyond_the_hooks_is_needed():
     for capability in sorted(set(GRANTED) - {"BPF", "PERFMON", "NET_ADMIN"}):
         tap.enter_scope()
         try:
+            leak = older_job()
             start(set(GRANTED) - {capability})
-            assert "device cgroup" not in cause_of_a_leak(), f"{capability} can be left out"
+            assert not (leak() and "device cgroup" in cause_of_a_leak()), f"{capability} is idle"
         finally:
             tap.leave_scope()
 

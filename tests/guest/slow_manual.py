@@ -19,6 +19,8 @@ NAMES = {"gpu043": "b", "mlx5_0": "rxe_rail0", "bond0": "mgmt0", "/lustre/t": "/
 # What comes before the command is a prompt, or another program that starts it.
 SHOWN = re.compile(r"""^(?: {4}|\$ |(?=sudo ))(?:\w+\$ |clush .*? ')?"""
                    r"""((?:sudo |eval "\$\(|[A-Z_]+=\S+ )?planestat(?: .*)?)$""", re.M)
+# These are refused beside an agent.
+ALONE = re.compile("planestat (agent|map load)")
 
 
 def from_the_manual():
@@ -54,7 +56,7 @@ def complaint(command):
         command = command.replace(theirs, ours)
     if "planestat bench b" in command:
         bench.listen()
-    if "planestat agent" in command:
+    if ALONE.search(command):
         agent.stop()
     if "planestat top" in command:
         command = f"script -qefc '{command}' /dev/null"
@@ -67,7 +69,7 @@ def complaint(command):
 
 def test_every_one_runs():
     commands = sorted({*from_the_manual(), *from_the_help()},
-                      key=lambda line: ("planestat agent" in line, line))
+                      key=lambda line: (bool(ALONE.search(line)), line))
     assert len(commands) > 40, commands
     complaints = []
     for command in commands:

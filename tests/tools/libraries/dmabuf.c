@@ -23,5 +23,5 @@ void *dlsym(void *handle, const char *name)
 {
 	typeof(dlsym) *real = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
 
-	return strcmp(name, "ibv_reg_dmabuf_mr") ? real(handle, name) : register_dmabuf;
+	return strcmp(name, "ibv_reg_dmabuf_mr") ? real(handle, name) : (void *)register_dmabuf;
 }
