@@ -165,17 +165,18 @@ static __always_inline bool success_is_news(const struct ps_request *asked)
 	       asked->verb == PS_VERB_DEVX_DESTROY;
 }
 
-static __always_inline void end_running(struct ps_call *call)
+static __always_inline bool end_running(struct ps_call *call)
 {
 	__u32 thread = bpf_get_current_pid_tgid();
 	const struct running *start = bpf_map_lookup_elem(&running, &thread);
 
 	if (!start)
-		return;
+		return false;
 	call->latency_ns = call->time_ns - start->began_ns;
 	if (start->peer_memory)
 		call->asked.memory = PS_MEMORY_PEER;
 	bpf_map_delete_elem(&running, &thread);
+	return true;
 }
 
 static __noinline int report(int error)
@@ -186,8 +187,9 @@ static __noinline int report(int error)
 	call.time_ns = bpf_ktime_get_ns();
 	call.error = error;
 	read_call(&call);
-	if (tracing)
-		end_running(&call);
+	/* A probed function inside this one has told of the call, or it is older than the trace. */
+	if (tracing && !end_running(&call))
+		return 0;
 	if (!error && !success_is_news(&call.asked))
 		return 0;
 	if (error)
@@ -208,8 +210,7 @@ int BPF_KRETPROBE(ps_verbs_return, int result)
 	return result < 0 || tracing ? report(result < 0 ? -result : 0) : 0;
 }
 
-SEC("kprobe")
-int ps_verbs_enter(void *regs)
+static __always_inline int begin_running(bool may_nest)
 {
 	struct running start;
 	__u32 thread = bpf_get_current_pid_tgid();
@@ -217,10 +218,23 @@ int ps_verbs_enter(void *regs)
 	__builtin_memset(&start, 0, sizeof(start));
 	start.began_ns = bpf_ktime_get_ns();
 	/* The kernel follows only so many calls at once. */
-	if (bpf_map_lookup_elem(&running, &thread))
+	if (!may_nest && bpf_map_lookup_elem(&running, &thread))
 		__sync_fetch_and_add(&lost, 1);
-	bpf_map_update_elem(&running, &thread, &start, BPF_ANY);
+	if (bpf_map_update_elem(&running, &thread, &start, BPF_ANY))
+		__sync_fetch_and_add(&lost, 1);
 	return 0;
+}
+
+SEC("kprobe")
+int ps_verbs_enter(void *regs)
+{
+	return begin_running(false);
+}
+
+SEC("kprobe")
+int ps_verbs_inner(void *regs)
+{
+	return begin_running(true);
 }
 
 /* Vendor OFED offers memory that it could not pin to nvidia-peermem and its like. */

@@ -57,9 +57,11 @@ static int connect_to(struct module *module, struct error *error)
 {
 	NETLINK_REQUEST(buffer);
 	unsigned int version;
+	char state[8];
 
 	/* Asking for a family that is absent makes the kernel run modprobe. */
-	if (!files_exist("/sys/module/planestat"))
+	files_read(state, sizeof(state), "/sys/module/planestat/initstate");
+	if (strcmp(state, "live"))
 		return explain_absence(error);
 
 	module->requests = netlink_open(NETLINK_GENERIC, 0);

@@ -39,6 +39,9 @@ static const char *const handlers[] = {
 	CORE("SRQ_CREATE"),
 };
 
+static const char *const destroyers[] = { "ib_uverbs_destroy_qp", "ib_uverbs_destroy_cq",
+					  "ib_uverbs_dereg_mr", "ib_uverbs_dealloc_pd" };
+
 static const char *const devx_handlers[] = { DEVX("UMEM_REG"), DEVX("OBJ_CREATE"),
 					     DEVX("OBJ_MODIFY") };
 
@@ -84,8 +87,11 @@ static int attach_uverbs(struct probe_set *set, const struct verbs_bpf *bpf, str
 	if (!bpf->rodata->tracing)
 		return 0;
 
-	/* Every object that its owner destroys goes this way. */
-	attach_call(set, bpf, "uobj_destroy");
+	/* Every object that its owner destroys goes this way; but for write(), it may be inlined. */
+	if (!attach(set, bpf->progs.ps_verbs_return, true, "uobj_destroy"))
+		attach(set, bpf->progs.ps_verbs_inner, false, "uobj_destroy");
+	for (size_t i = 0; i < ARRAY_SIZE(destroyers); i++)
+		attach_call(set, bpf, destroyers[i]);
 	attach(set, bpf->progs.ps_verbs_peer, true, "ib_peer_umem_get");
 	/* GCC splits off all but its first test, and has the callers go there. */
 	if (attach(set, bpf->progs.ps_verbs_async, false, "ib_uverbs_async_handler.part.0"))
@@ -143,6 +149,7 @@ static void configure(struct verbs_bpf *bpf, bool tracing)
 	bpf->rodata->page_size = getpagesize();
 	bpf->rodata->may_read_kernel = true;
 	bpf_program__set_autoload(bpf->progs.ps_verbs_enter, tracing);
+	bpf_program__set_autoload(bpf->progs.ps_verbs_inner, tracing);
 	bpf_program__set_autoload(bpf->progs.ps_verbs_peer, tracing);
 	bpf_program__set_autoload(bpf->progs.ps_verbs_async, tracing);
 	if (tracing) {

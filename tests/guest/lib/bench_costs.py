@@ -99,7 +99,8 @@ def verdict():
 
 
 def instructions():
-    def count(client):
+    def count(client, echo):
+        env = INSTANT | {"INSTANT_ECHO": echo} if echo else INSTANT
         return float(re.search(r"instant: (\S+)", finish(spawn(client, env=env)))[1])
 
     def theirs(program, *options):
@@ -107,22 +108,21 @@ def instructions():
         options = "-n", 32000, "--use_old_post_send", *options
         bench.serve_perftest(program, RAIL0, RAIL0.a, rdma.PERFTEST_PORT, options)
         client = bench.perftest_command(program, RAIL0, RAIL0.a, rdma.PERFTEST_PORT, options)
-        figure = count(client + [RAIL0.a])
+        figure = count(client + [RAIL0.a], "1" * program.endswith("_lat"))
         tap.leave_scope()
         return figure
 
     def mine(op, only, size):
         return count(["planestat", "bench", "--loopback", "-d", RAIL0.device, "--op", op,
-                      "--only", only, "-s", str(size), "-n", "32000", "-q", "1"])
+                      "--only", only, "-s", str(size), "-n", "32000", "-q", "1"],
+                     "0" * (only == "latency"))
 
-    env = INSTANT
     show("\ninstructions a message", "perftest", "with -l 32", "planestat")
     for op in OPS:
         for size in 8, 65536:
             options = f"ib_{op}_bw", "-s", size, "-N"
             show(f"{op}, {size} B", theirs(*options), theirs(*options, "-l", 32, "-Q", 32),
                  mine(op, "bandwidth", size))
-    env = INSTANT | {"INSTANT_ECHO": "1"}
     for op in OPS:
         for size in 8, 65536:
             show(f"{op} latency, {size} B", theirs(f"ib_{op}_lat", "-s", size), "",

@@ -20,7 +20,8 @@ def attach(port):
     """Loads the kernel's driver for one of them, until the case ends."""
     run(["modprobe", "ipmi_devintf"])
     run(["modprobe", "ipmi_si", "trydmi=0", "tryacpi=0", "type=kcs", f"ports={port}"])
-    defer(run, ["rmmod", "ipmi_si", "ipmi_devintf", "ipmi_msghandler"])
+    # A request that is unanswered holds the driver until it times out.
+    defer(eventually, lambda: run("modprobe -r ipmi_si ipmi_devintf"), 30)
     eventually(lambda: run(["test", "-c", "/dev/ipmi0"]))
 
 

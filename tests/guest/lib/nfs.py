@@ -13,8 +13,9 @@ def _export():
        " && exportfs -o rw,fsid=0,insecure,no_root_squash '*:/dev/shm/nfs'")
     defer(sh, "rpc.nfsd 0; exportfs -ua; umount /proc/fs/nfsd")
     spawn(["rpc.mountd", "--foreground", "-N", "2", "-N", "3", "--no-udp", "--no-tcp"])
-    sh(f"rpc.nfsd -N 3 --no-udp --grace-time 10 --port {PORT} 1"
-       " && echo Y >/proc/fs/nfsd/v4_end_grace")
+    sh(f"rpc.nfsd -N 3 --no-udp --grace-time 10 --port {PORT} 1")
+    # It is refused where the grace period has ended already.
+    sh("echo Y >/proc/fs/nfsd/v4_end_grace || true")
     sh(f"nft 'table ip nfs {{ chain in {{ type nat hook prerouting priority -100;"
        f" tcp dport 2049 redirect to :{PORT}; }}; }}'")
     defer(sh, "nft delete table ip nfs")

@@ -3,10 +3,10 @@
  * Preloaded, this makes every send complete at once, without reaching the provider. What is left is
  * a benchmark's own posting and polling. It prints the thread's CPU time for each message, which
  * under LAB_ICOUNT is instructions, and ends the process. With $INSTANT_ECHO it also answers each
- * write or send at once, as the other end of a latency test would.
+ * write or send at once, as the other end of a latency test would. If that is 1, a write's answer has
+ * the next flag, which is what perftest's client waits for.
  */
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -24,6 +24,8 @@ static __thread struct {
 	struct ibv_qp *qp;
 	double began;
 } own;
+
+static int step;
 
 static double cpu_ns(void)
 {
@@ -65,7 +67,7 @@ static int post_and_echo(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_s
 	own.qp = qp;
 	/* In both tools, the inbox starts on the page after the outbox. */
 	if (wr->opcode == IBV_WR_RDMA_WRITE)
-		last[(size + PAGE - 1) / PAGE * PAGE] = *last;
+		last[(size + PAGE - 1) / PAGE * PAGE] = (char)(*last + step);
 	own.answers += wr->opcode == IBV_WR_SEND;
 	return post_send(qp, wr, bad);
 }
@@ -96,8 +98,9 @@ int ibv_cmd_alloc_pd(struct ibv_context *context, void *pd, void *command, size_
 		     void *response, size_t response_size)
 {
 	typeof(ibv_cmd_alloc_pd) *real = dlsym(dlopen("libibverbs.so.1", RTLD_NOW), __func__);
-	bool echoes = getenv("INSTANT_ECHO");
+	const char *echoes = getenv("INSTANT_ECHO");
 
+	step = echoes && *echoes == '1';
 	context->ops.post_send = echoes ? post_and_echo : post_send;
 	context->ops.poll_cq = echoes ? poll_echo : poll_cq;
 	context->ops.post_recv = post_recv;
