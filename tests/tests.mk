@@ -120,8 +120,8 @@ bench: lab
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.verbs_costs </dev/null
 	@LAB_ICOUNT=1 LAB_TIMEOUT=3600 tests/lab/run $(K) python3 -m lib.scale load </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) env -C /src tests/bench/veth.py vlan </dev/null
-	@for cpus in 1 1,maxcpus=64 1,maxcpus=255; do \
-		LAB_CPUS=$$cpus LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.scale cpus </dev/null || exit; \
+	@for cpus in 1 64 255; do \
+		LAB_CPUS=$$cpus LAB_ONLINE=1 LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.scale cpus </dev/null || exit; \
 	done
 	@LAB_TIMEOUT=3600 tests/lab/run $(K) python3 -m lib.bench_costs </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.bench_costs instructions </dev/null

@@ -112,7 +112,7 @@ def stressed(case):
 
 def setup():
     global agent
-    contains(read("/proc/kallsyms"), "kasan_report")
+    assert os.path.exists(f"{DEBUG}/kmemleak")
     assert os.cpu_count() > 1
     agent = Agent(planes=MAP)
     fakehca.load()
@@ -214,8 +214,10 @@ def test_each_allocation_fails_in_turn():
     load_module()
     eventually(lambda: has(only(debugfs("ports"), device="mlx5_0"), planes="external"))
 
-    text = [int(line.split()[0], 16)
-            for line in sh("grep -i ' t .*planestat]' /proc/kallsyms").splitlines()]
+    # Reading these takes a minute here, so it is done once.
+    lines = map(str.split, read("/proc/kallsyms").splitlines())
+    symbols = sorted((int(words[0], 16), *words[1:]) for words in lines)
+    text = [address for address, kind, *names in symbols if kind in "tT" and "[planestat]" in names]
     fail_only_under(min(text), max(text))
     for name in "planes", "ports", "pause", "misrouted":
         # A large allocation has a second way to succeed.
@@ -236,8 +238,8 @@ def test_each_allocation_fails_in_turn():
     link.close()
     unload_module()
 
-    initcall = sh("sort /proc/kallsyms | grep -A1 ' do_one_initcall$'").splitlines()
-    fail_only_under(*[int(line.split()[0], 16) for line in initcall])
+    at = [symbol[2] for symbol in symbols].index("do_one_initcall")
+    fail_only_under(symbols[at][0], symbols[at + 1][0])
     with open(MODULE, "rb") as file:
         contains(each_allocation_fails(lambda: insmod(file) or rmmod()), errno.ENOMEM, 0)
 

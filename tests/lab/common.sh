@@ -14,7 +14,7 @@ die() {
 # as_root "$@": restart the calling script under sudo, unless already root.
 as_root() {
 	((EUID != 0)) || return 0
-	exec sudo --preserve-env=LAB_CACHE,LAB_TIMEOUT,LAB_CPUS,LAB_ICOUNT,LAB_DISK,LAB_EFI \
+	exec sudo --preserve-env=LAB_CACHE,LAB_TIMEOUT,LAB_CPUS,LAB_ICOUNT,LAB_ONLINE,LAB_DISK,LAB_EFI \
 		"tests/lab/${0##*/}" "$@"
 }
 
