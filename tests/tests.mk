@@ -118,10 +118,9 @@ bench: lab
 	@tests/lab/mkmodules build $(K)
 	@tests/lab/run $(K) python3 -m lib.costs </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.verbs_costs </dev/null
-	@LAB_ICOUNT=1 LAB_TIMEOUT=3600 tests/lab/run $(K) python3 -m lib.scale load </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) env -C /src tests/bench/veth.py vlan </dev/null
 	@for cpus in 1 64 255; do \
-		LAB_CPUS=$$cpus LAB_ONLINE=1 LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.scale cpus </dev/null || exit; \
+		LAB_CPUS=$$cpus LAB_ONLINE=1 tests/lab/run $(K) python3 -m lib.cpu_costs </dev/null || exit; \
 	done
 	@LAB_TIMEOUT=3600 tests/lab/run $(K) python3 -m lib.bench_costs </dev/null
 	@LAB_ICOUNT=1 tests/lab/run $(K) python3 -m lib.bench_costs instructions </dev/null
