@@ -46,14 +46,15 @@ install-module-source:
 	done
 	install -D -m 644 packaging/modprobe.conf $(DESTDIR)$(MODPROBEDIR)/planestat.conf
 
-# For this kernel and each later one, in place of any earlier version. It is not loaded.
+# For this kernel, each later one, and any that has an earlier version. It is not loaded.
+HAVE_MODULE = $(notdir $(realpath $(addsuffix /../..,$(wildcard /var/lib/dkms/planestat/*/*/*/module))))
 install-dkms:
 	for old in /var/lib/dkms/planestat/*/source; do \
 		old=$${old%/*}; old=$${old##*/}; \
 		[[ $$old == '*' ]] || { dkms remove planestat/$$old --all && rm -rf /usr/src/planestat-$$old; } || exit; \
 	done
 	$(MAKE) --no-print-directory install-module-source
-	for kernel in $(KERNEL); do dkms install planestat/$(VERSION) -k $$kernel || exit; done
+	for kernel in $(sort $(KERNEL) $(HAVE_MODULE)); do dkms install planestat/$(VERSION) -k $$kernel || exit; done
 
 uninstall-dkms:
 	[[ ! -d /sys/module/planestat ]] || rmmod planestat

@@ -47,6 +47,7 @@ def test_it_follows_from_one_kernel_to_the_next():
     system.release = lab.ask("release 6.12")
     update_kernel(system)
     contains(about(system, "vermagic"), system.release)
+    install(system)
     equal(system.sh("dkms status").count("installed"), 2)
 
 
